@@ -1,0 +1,19 @@
+"""A replication of the Riemannian generative decoder."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from rgd_repro.estimator import RiemannianDecoder, fit_all
+    from rgd_repro.tasks import resuming
+
+__all__ = ["RiemannianDecoder", "fit_all", "resuming"]
+
+# Imported on first use, so that the command can refuse a bad parameter without loading torch.
+_HOMES = {"RiemannianDecoder": "estimator", "fit_all": "estimator", "resuming": "tasks"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,0 +1,4 @@
+"""The Riemannian generative decoder: no files, plots or configuration.
+
+Read ``recipes``, ``training`` and ``model`` beside the paper. ``landmarks`` and ``start`` are ours.
+"""

@@ -1,0 +1,92 @@
+"""A fit as a pure, picklable task: data and settings in, trained models out."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from sklearn.preprocessing import StandardScaler
+
+from rgd_repro.backend import GEOMETRY, choose_device, generator
+from rgd_repro.decoder.model import BLOCK, Decoder, widths
+from rgd_repro.decoder.network import initial_weights
+from rgd_repro.decoder.recipes import Recipe
+from rgd_repro.decoder.start import landmark_start
+from rgd_repro.decoder.stopping import Monitor, State, train
+from rgd_repro.decoder.targets import Targets
+from rgd_repro.decoder.training import DecoderStack
+from rgd_repro.manifolds import Space
+
+
+class Member(NamedTuple):
+    """What may differ between the models of one stack. None is the recipe's value."""
+
+    seed: int
+    noise: float | None = None
+    latent_lr: float | None = None
+
+
+@dataclass(frozen=True)
+class Fit:
+    """Train one decoder a member. The rows of ``data`` past ``trained`` only validate."""
+
+    space: Space
+    recipe: Recipe
+    members: tuple[Member, ...]
+    data: Any
+    trained: int
+    device: str = "auto"
+
+    def first_state(self, member: Member) -> State:
+        """One model before training. It depends on the member alone, not on the stack."""
+        space, recipe, random = self.space, self.recipe, generator(member.seed, 0)
+        rows, features = self.data.shape
+        if recipe.landmarks:
+            state = landmark_start(space, self.data, self.trained, member.seed)
+        else:
+            state = {"z": space.origin().expand(rows, -1)}
+        if recipe.jitter:
+            normal = torch.randn(rows, space.width, generator=random, dtype=GEOMETRY)
+            state["z"] = space.perturb(state["z"], recipe.jitter * normal, "isotropic")
+        unit = float(state.pop("spacing", 1))
+        lengths = {
+            "noise": (member.noise, recipe.noise),
+            "latent_lr": (member.latent_lr, recipe.latent_lr),
+            "place_lr": (member.latent_lr, recipe.place_lr),
+        }
+        for name, (given, usual) in lengths.items():
+            state[name] = torch.tensor(usual * unit if given is None else given, dtype=GEOMETRY)
+        weights = initial_weights(widths(space, recipe, features, state), random, recipe.landmarks)
+        return state | {"weights": weights, "seed": torch.tensor(member.seed)}
+
+    def _units(self) -> State:
+        """Our recipe centres real data and gives it one scale, which keeps its geometry."""
+        shift, scale = np.zeros(self.data.shape[1]), 1.0
+        if self.recipe.landmarks and self.recipe.loss == "mse":
+            moments = StandardScaler(with_mean=False).fit(self.data[: self.trained])
+            shift, scale = moments.mean_, float(np.sqrt(moments.var_.mean())) or 1.0
+        return {"shift": torch.tensor(shift), "scale": torch.tensor(scale, dtype=GEOMETRY)}
+
+    def _blown_up(self, kept: State, targets: Targets, device: torch.device) -> bool:
+        """Whether a model, though finite, does ten times worse than an output of zero."""
+        index = torch.arange(0, targets.count, 1 + targets.count // BLOCK)
+        outputs = Decoder(self.space, self.recipe, kept).outputs(kept["z"][index], device)
+        both = torch.stack([outputs, torch.zeros_like(outputs)])
+        loss, idle = targets.score(both, index.to(device).expand(2, -1))[0]
+        return not loss <= 10 * idle + len(index)
+
+    def __call__(self, monitor: Monitor) -> list[dict[str, Any]]:
+        device, units = choose_device(self.device), self._units()
+        targets = Targets(self.data, self.recipe.loss, device, **units)
+        build = partial(DecoderStack, self.space.to(device), self.recipe, targets, self.trained)
+        firsts = lambda: [self.first_state(member) for member in self.members]  # noqa: E731
+        fits = train(firsts, build, self.recipe, self.trained < targets.count, device, monitor)
+        for fit in fits:
+            kept = fit["kept"] = fit.get("kept", {}) | units
+            if fit["reason"] == "diverged" or self._blown_up(kept, targets, device):
+                fit["reason"] = "diverged"
+            elif not self.recipe.landmarks:
+                random, starts = generator(int(kept["seed"]), 3), (self.recipe.place_starts,)
+                kept["anchors"] = kept["z"][torch.randint(self.trained, starts, generator=random)]
+        return fits

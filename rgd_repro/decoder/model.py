@@ -1,0 +1,79 @@
+"""A trained decoder: from latents to data, and from new data to latents."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from rgd_repro.backend import GEOMETRY
+from rgd_repro.decoder.network import Network
+from rgd_repro.decoder.optimisers import Latents
+from rgd_repro.decoder.recipes import Recipe, cosine
+from rgd_repro.decoder.start import lift
+from rgd_repro.decoder.stopping import Monitor, State
+from rgd_repro.decoder.targets import Targets
+from rgd_repro.manifolds import Space
+
+BLOCK = 2048  # rows at a time, which bounds the memory
+
+
+def widths(space: Space, recipe: Recipe, features: int, state: State) -> tuple[int, ...]:
+    return (state["gate"].shape[-1] if recipe.landmarks else space.width, *recipe.hidden, features)
+
+
+@dataclass(frozen=True)
+class Decoder:
+    """f(z) = shift + scale · network(z), or the network's sigmoid for 0/1 data.
+
+    ``tensors`` has ``weights``, ``shift``, ``scale``, the ``anchors`` that new rows start from,
+    their step ``place_lr``, and for a landmark recipe the ``gate``.
+    """
+
+    space: Space
+    recipe: Recipe
+    tensors: State
+
+    def _network(self, device: torch.device) -> Network:
+        own = {k: v[None].to(device) for k, v in self.tensors.items() if k in ("weights", "gate")}
+        shape = widths(self.space, self.recipe, len(self.tensors["shift"]), own)
+        return Network(shape, own["weights"], own.get("gate"))
+
+    def _inputs(self, space: Space, z: Tensor, network: Network) -> Tensor:
+        return (lift(space, z) if self.recipe.landmarks else z).to(network.input_type)
+
+    def outputs(self, z: Tensor, device: torch.device) -> Tensor:
+        """The network's own outputs at flat latents, on the device."""
+        network = self._network(device)
+        inputs = self._inputs(self.space, z, network).to(device)
+        return torch.cat([network.forward(block[None])[0] for block in inputs.split(BLOCK)])
+
+    def decode(self, z: Tensor, device: torch.device) -> Tensor:
+        """f(z), in the data's units."""
+        outputs = self.outputs(z, device).to("cpu", GEOMETRY)
+        if self.recipe.loss == "bce":
+            return outputs.sigmoid_()
+        return outputs.mul_(self.tensors["scale"]).add_(self.tensors["shift"])
+
+    def place(self, data: Any, device: torch.device, monitor: Monitor) -> Tensor:
+        """Latents for new rows (Appendix C.1): the best anchor, then noise-free Riemannian Adam.
+
+        The decoder is frozen, so a row's latent does not depend on the other rows.
+        """
+        recipe, own, space = self.recipe, self.tensors, self.space.to(device)
+        targets = Targets(data, recipe.loss, device, own["shift"], own["scale"])
+        network, decoded = self._network(device), self.outputs(own["anchors"], device)
+        rate, steps = float(own["place_lr"]), recipe.place_epochs if own["place_lr"] else 0
+        placed = monitor.resume() or []
+        blocks = torch.arange(targets.count, device=device).split(BLOCK)
+        for index in blocks[len(placed) :]:
+            first = own["anchors"].to(device)[targets.nearest(decoded, index)]
+            latents = Latents(space, {"z": first[None]})
+            for step in range(steps):
+                inputs = self._inputs(space, latents.z, network)
+                _, slope = targets.score(network.forward(inputs.detach()), index[None])
+                lr = rate * (cosine(step / steps) if recipe.period is None else 1)
+                latents.step(inputs, network.backward(slope, learn=False), lr)
+            placed.append(latents.z.detach()[0].cpu())
+            monitor.update(len(placed) / len(blocks), lambda: placed)
+        return torch.cat(placed).contiguous()

@@ -1,0 +1,87 @@
+"""The two optimisers of Listing S1, each able to leave and re-enter a ``State``."""
+
+import geoopt
+import torch
+from torch import Tensor
+
+from rgd_repro.decoder.network import Network
+from rgd_repro.decoder.recipes import LATENT_BETAS, Recipe
+from rgd_repro.decoder.stopping import State
+from rgd_repro.manifolds import Space
+
+MOMENTS = ("exp_avg", "exp_avg_sq")
+
+
+def by_coordinate(z: Tensor) -> Tensor:
+    """A copy stored a coordinate after another: arithmetic on short rows then vectorises."""
+    return z.movedim(-1, 0).clone(memory_format=torch.contiguous_format).movedim(0, -1)
+
+
+class Latents:
+    """Flat points (models, rows, width) under Riemannian Adam."""
+
+    def __init__(self, space: Space, state: State) -> None:
+        self.space = space
+        points = space.points(by_coordinate(state["z"]))
+        self.points = geoopt.ManifoldParameter(points, manifold=space.manifold)
+        self.optimiser = geoopt.optim.RiemannianAdam([self.points], betas=LATENT_BETAS, stabilize=5)
+        if "z_step" in state:
+            moments = {key: torch.empty_like(points).copy_(state[f"z_{key}"]) for key in MOMENTS}
+            self.optimiser.state[self.points] = {"step": int(state["z_step"][0]), **moments}
+
+    @property
+    def z(self) -> Tensor:
+        return self.space.flat(self.points)
+
+    def step(self, inputs: Tensor, slope: Tensor, lr: Tensor | float) -> None:
+        """Move against the gradient, given that of ``inputs``, a function of ``z``."""
+        (gradient,) = torch.autograd.grad(inputs, self.points, slope)
+        self.points.grad = gradient.nan_to_num(0, 0, 0)  # a diverged model must not stop the rest
+        self.optimiser.param_groups[0]["lr"] = lr
+        self.optimiser.step()
+
+    def state(self) -> State:
+        state = {"z": self.z.detach()}
+        if own := self.optimiser.state.get(self.points):
+            state |= {f"z_{key}": own[key] for key in MOMENTS}
+            state["z_step"] = torch.full((len(self.points),), own["step"])
+        return state
+
+
+class Weights:
+    """A ``Network`` under Adam. Its entries in a state begin with its name."""
+
+    def __init__(self, name: str, widths: tuple[int, ...], recipe: Recipe, state: State) -> None:
+        self.name, self.recipe = name, recipe
+        self.network = network = Network(widths, state[name], state.get("gate"))
+        blank = torch.zeros_like(state[name])
+        self.moments = [network.pack(state.get(f"{name}_{key}", blank)) for key in MOMENTS]
+        self.steps = state.get(f"{name}_step", blank[:, 0])[0].clone()
+
+    def step(self, epoch: int) -> None:
+        # The kernel of torch.optim.Adam(fused=True), whose wrapper takes longer than it does.
+        recipe, (mean, square) = self.recipe, self.moments
+        torch._fused_adam_(
+            [self.network.values],
+            [self.network.gradient],
+            [mean],
+            [square],
+            [],
+            [self.steps.add_(1)],
+            lr=recipe.lr * recipe.schedule(epoch),
+            beta1=recipe.betas[0],
+            beta2=recipe.betas[1],
+            weight_decay=recipe.weight_decay,
+            eps=1e-8,
+            amsgrad=False,
+            maximize=False,
+        )
+
+    def snapshot(self) -> State:
+        return {self.name: self.network.unpack(self.network.values)}
+
+    def state(self) -> State:
+        state = self.snapshot() | {f"{self.name}_step": self.steps.repeat(self.network.models)}
+        for key, moment in zip(MOMENTS, self.moments, strict=True):
+            state[f"{self.name}_{key}"] = self.network.unpack(moment)
+        return state
