@@ -270,6 +270,20 @@ class Space:
         lengths = [factor.distances(*own) for factor, *own in self.split(a, b)]
         return lengths[0] if len(lengths) == 1 else torch.stack(lengths, -1).norm(dim=-1)
 
+    def all_distances(self, a: Tensor, b: Tensor | None = None) -> Tensor:
+        """The same in blocks that fit the cache. Without b: symmetric, with a zero diagonal."""
+        others = a if b is None else b
+        result = a.new_empty(len(a), len(others))
+        rows = max(1, 2**20 // (len(others) * self.width))
+        for top in range(0, len(a), rows):
+            here, left = slice(top, top + rows), top if b is None else 0
+            result[here, left:] = self.distances(a[here], others[left:])
+            if b is None:
+                corner = result[here, here].triu(1)
+                result[here, here] = corner + corner.T
+                result[top + rows :, here] = result[here, top + rows :].T
+        return result
+
     def prior(self, latents: Tensor, count: int, random: torch.Generator) -> Tensor:
         """Draws from the prior of Section 3.1, independent between factors."""
         return torch.cat([f.prior(own, count, random) for f, own in self.split(latents)], -1)

@@ -115,7 +115,9 @@ def find_landmarks(data: Any, seed: int, try_tree: bool) -> tuple[Any, np.ndarra
         paths = tree_distances(group_means(rows, labels), random)
         if _tree_wins(rows, labels, paths):
             return group_means(data, labels), paths, True
-    spread = rows.std(0)  # components near the median are taken for noise
-    rows = rows[:, : max(4, np.count_nonzero(spread > 1.5 * np.median(spread)))]
-    labels = _kmeans(rows, min(MOST_CENTRES, max(2, len(rows) // 6)), seed)
-    return group_means(data, labels), graph_distances(group_means(rows, labels)), False
+    if rows.shape[1] >= 8:  # components near the median are taken for noise
+        spread = rows.std(0)
+        rows = rows[:, : max(2, np.count_nonzero(spread > 1.3 * np.median(spread)))]
+    centres = group_means(rows, _kmeans(rows, min(MOST_CENTRES, max(2, len(rows) // 6)), seed))
+    denoised = centres @ (np.linalg.pinv(rows) @ data) + np.asarray(data.mean(0))
+    return denoised, graph_distances(centres), False

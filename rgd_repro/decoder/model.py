@@ -63,7 +63,7 @@ class Decoder:
         recipe, own, space = self.recipe, self.tensors, self.space.to(device)
         targets = Targets(data, recipe.loss, device, own["shift"], own["scale"])
         network, decoded = self._network(device), self.outputs(own["anchors"], device)
-        rate, steps = float(own["place_lr"]), recipe.place_epochs if own["place_lr"] else 0
+        rate, steps = float(own["place_lr"]), recipe.transform_epochs if own["place_lr"] else 0
         placed = monitor.resume() or []
         blocks = torch.arange(targets.count, device=device).split(BLOCK)
         for index in blocks[len(placed) :]:

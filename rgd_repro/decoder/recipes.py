@@ -29,7 +29,7 @@ class Recipe:
     jitter: float = 0.0  # the spread of the latents around their common first point
     landmarks: bool = False  # start from landmarks, and measure lengths in their spacing
     hold: float = 0.0  # the share of the epochs before the latents first move
-    place_epochs: int = 500  # new rows: steps, their size, and how many starting points to try
+    transform_epochs: int = 500  # new rows: steps, their size, and how many starting points to try
     place_lr: float = 0.1
     place_starts: int = 100
 
@@ -47,10 +47,10 @@ def paper(loss: str, compact: bool, hyperbolic: bool) -> Recipe:
     recipe = Recipe(loss, noise=0.5 if hyperbolic else 0.0)
     if compact:
         recipe = replace(recipe, latent_lr=0.4, betas=(0.7, 0.9), weight_decay=1e-4)
-        recipe = replace(recipe, epochs=800, place_epochs=400, place_lr=0.4)
+        recipe = replace(recipe, epochs=800, transform_epochs=400, place_lr=0.4)
     if loss == "bce":
         recipe = replace(recipe, batch_size=2048, epochs=1000, jitter=1e-3)
-        recipe = replace(recipe, place_epochs=600, place_lr=0.08, place_starts=15)
+        recipe = replace(recipe, transform_epochs=600, place_lr=0.08, place_starts=15)
     return recipe
 
 
@@ -61,15 +61,16 @@ def best(loss: str, rows: int) -> Recipe:
         loss,
         hidden=(128, 128),
         epochs=epochs,
-        lr=5e-3,
+        lr=7e-3,
         betas=(0.9, 0.99),
         weight_decay=0.0,
-        latent_lr=0.1,
+        latent_lr=0.02,
         noise=0.1,
         noise_kind="isotropic",
         period=None,
+        min_epochs=0,
         landmarks=True,
         hold=0.2,
-        place_epochs=40,
-        place_lr=0.1,
+        transform_epochs=40,
+        place_lr=0.04,
     )

@@ -56,10 +56,11 @@ def lay_out(space: Space, distances: np.ndarray, tree: bool, random: torch.Gener
         wanted *= radius * reach / wanted.amax(1).min().clamp_min(1e-12)
     size = 0.1 if tree and not on_matrices else 1.0
     z = _first_layout(space, wanted * size, random)
-    if on_matrices:  # their distances are absent or slow, and have no gradient at zero
+    # Distances between matrices are absent or slow. On a line, stress only sorts the noise.
+    if on_matrices or sum(len(factor.basis()) for factor in space.factors) == 1:
         return z
     points = geoopt.ManifoldParameter(space.points(z), manifold=space.manifold)
-    optimiser = geoopt.optim.RiemannianAdam([points], betas=(0.8, 0.9))
+    optimiser = geoopt.optim.RiemannianAdam([points], betas=(0.8, 0.9), stabilize=1)
     for step in range(LAYOUT_STEPS):
         done = step / LAYOUT_STEPS
         optimiser.param_groups[0]["lr"] = radius * (0.25 if tree else 0.05) * (1 - done)
@@ -74,7 +75,7 @@ def lay_out(space: Space, distances: np.ndarray, tree: bool, random: torch.Gener
 def landmark_start(space: Space, data: Any, trained: int, seed: int) -> State:
     """The ``anchors``, their ``gate`` and ``spacing``, and each row's ``z`` at its own anchor.
 
-    The gate makes the first layer softmax(−‖z − cⱼ‖² / hⱼ²) over anchors cⱼ, with chords for
+    The gate makes the first layer softmax(−2‖z − cⱼ‖² / hⱼ²) over anchors cⱼ, with chords for
     lengths and hⱼ the chord to a near anchor. Only the first ``trained`` rows choose the anchors.
     """
     centres, distances, tree = find_landmarks(data[:trained], seed, not space.is_compact)
@@ -82,12 +83,11 @@ def landmark_start(space: Space, data: Any, trained: int, seed: int) -> State:
     lifted = lift(space, anchors)
     gate = torch.cat([2 * anchors * space.signs, -lifted[:, -2:].flip(1)], -1).T
     chords = (-lifted @ gate).clamp_min(0)
-    neighbour = min(len(anchors) - 1, TUNE['tree'] if tree else max(2, len(anchors) // TUNE['div']))
+    neighbour = min(len(anchors) - 1, 2 if tree else max(2, len(anchors) // 16))
     widths, nearest = chords.kthvalue(neighbour + 1, 0)
     widths = widths.clamp_min(max(1e-2 * float(widths.median()), 1e-10))
     spacing = widths.sqrt()
     if all(len(factor.shape) == 1 for factor in space.factors):
         spacing = space.distances(anchors, anchors).gather(0, nearest[None])
     z = anchors[pairwise_distances_argmin(data, centres)]
-    return {"z": z, "anchors": anchors, "gate": TUNE['sharp'] * gate / widths, "spacing": spacing.median().clamp_min(1e-5)}
-TUNE={'tree':2,'div':16,'sharp':2}
+    return {"z": z, "anchors": anchors, "gate": 2 * gate / widths, "spacing": spacing.median().clamp_min(1e-5)}

@@ -1,0 +1,319 @@
+"""``RiemannianDecoder`` and ``fit_all``: the decoder behind scikit-learn's conventions."""
+
+import warnings
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, Self
+
+import geoopt
+import numpy as np
+import pandas as pd
+import torch
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from rgd_repro import inputs, model_files
+from rgd_repro.backend import choose_device, generator, stack_size
+from rgd_repro.decoder import recipes
+from rgd_repro.decoder.fitting import Fit, Member
+from rgd_repro.decoder.model import Decoder
+from rgd_repro.manifolds import Space
+from rgd_repro.settings import DecoderSettings, validate
+from rgd_repro.tasks import map_tasks
+
+MOST_DISTANCES = 2**30  # 8 GiB
+
+
+class RiemannianDecoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    """Latents on a manifold and a decoder from them to the data, fitted together (equation 5).
+
+    Parameters
+    ----------
+    manifold
+        "euclidean", "circle", "sphere", "torus" or "hyperbolic"; or a geoopt manifold.
+    dim, curvature
+        The dimension of a named manifold, and the sectional curvature of hyperbolic space.
+    shape
+        The shape of one point, for a geoopt manifold.
+    recipe
+        "best" is ours and "paper" is the authors'. Each setting left at None takes its value.
+    loss
+        "mse", "bce", or "auto" for cross entropy exactly when every value is 0 or 1.
+    noise, noise_kind
+        σ, and whether it is applied as in Listing S2 ("listing") or Section 3.1 ("isotropic").
+    epochs, patience, transform_epochs
+        The most epochs; how many may pass with no better validation loss; steps for new rows.
+    lr, betas, weight_decay, hidden, batch_size
+        The decoder's Adam, its hidden widths, and the rows in a minibatch.
+    latent_lr
+        The latents' learning rate, in ``fit`` and ``transform``. 0 leaves them at their start.
+    seed, device
+        The seed of every random choice; "auto", "cpu" or "cuda".
+
+    Attributes
+    ----------
+    embedding_ : the latents of the fitted rows.
+    manifold_ : the geoopt manifold that they lie on.
+    noise_ : the σ that was used.
+    history_ : a DataFrame of the training and validation loss a row, at each epoch.
+    stop_reason_ : "epoch limit", "early stopping" or "diverged".
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(60, 5))
+    >>> RiemannianDecoder("sphere", epochs=3).fit_transform(X).shape
+    (60, 3)
+    """
+
+    def __init__(
+        self,
+        manifold: str | geoopt.Manifold = "hyperbolic",
+        *,
+        dim: int = 2,
+        curvature: float = -0.2,
+        shape: int | tuple[int, ...] | None = None,
+        recipe: str = "best",
+        loss: str = "auto",
+        noise: float | None = None,
+        noise_kind: str | None = None,
+        epochs: int | None = None,
+        patience: int | None = None,
+        transform_epochs: int | None = None,
+        lr: float | None = None,
+        betas: tuple[float, float] | None = None,
+        weight_decay: float | None = None,
+        hidden: tuple[int, ...] | None = None,
+        batch_size: int | None = None,
+        latent_lr: float | None = None,
+        seed: int = 0,
+        device: str = "auto",
+    ) -> None:
+        self.manifold, self.dim, self.curvature, self.shape = manifold, dim, curvature, shape
+        self.recipe, self.loss, self.noise, self.noise_kind = recipe, loss, noise, noise_kind
+        self.epochs, self.patience, self.transform_epochs = epochs, patience, transform_epochs
+        self.lr, self.betas, self.weight_decay = lr, betas, weight_decay
+        self.hidden, self.batch_size, self.latent_lr = hidden, batch_size, latent_lr
+        self.seed, self.device = seed, device
+
+    def fit(self, X: Any, y: None = None, *, validation: Any = None) -> Self:
+        """Fit to an array, sparse matrix, DataFrame or AnnData. ``y`` is ignored.
+
+        ``validation`` rows decide when to stop, and never move the decoder. Without them, "paper"
+        sets aside a tenth of X for that, and "best" trains on every row for all its epochs.
+        """
+        _fit([self], X, validation)
+        self._fitted()
+        return self
+
+    def fit_transform(self, X: Any, y: None = None, **options: Any) -> np.ndarray:
+        """Fit, and give the latents that training found."""
+        return self.fit(X, **options).embedding_
+
+    def transform(self, X: Any) -> np.ndarray:
+        """Latents for new rows, found with the decoder frozen."""
+        decoder = self._fitted()
+        names = getattr(self, "feature_names_in_", None)
+        data = _matching(X, self.n_features_in_, None if names is None else list(names))
+        _check_range(data, decoder.recipe.loss)
+        (z,) = map_tasks([partial(decoder.place, data, self._device())], "Placing rows")
+        return decoder.space.points(z).numpy()
+
+    def inverse_transform(self, z: Any) -> np.ndarray:
+        """Decode latents: values for squared error, probabilities for cross entropy."""
+        decoder = self._fitted()
+        return decoder.decode(inputs.as_latents(decoder.space, z), self._device()).numpy()
+
+    def sample_latents(self, n_samples: int = 1, seed: int | None = None) -> np.ndarray:
+        """Draws from the prior: uniform, or a wrapped normal as wide as the fitted latents."""
+        decoder = self._fitted()
+        if not isinstance(n_samples, int | np.integer) or n_samples < 1:
+            raise ValueError(f"n_samples is {n_samples!r}; pass a whole number from 1 up.")
+        random = generator(int(decoder.tensors["seed"]) if seed is None else seed, 4)
+        z = decoder.space.prior(decoder.tensors["z"], n_samples, random)
+        return decoder.space.points(z).numpy()
+
+    def sample(self, n_samples: int = 1, seed: int | None = None) -> np.ndarray:
+        """New rows: the decoded ``sample_latents``. The seed defaults to the model's."""
+        return self.inverse_transform(self.sample_latents(n_samples, seed))
+
+    def distances(self, z: Any, others: Any = None) -> np.ndarray:
+        """Geodesic distances between all rows of z, or from each of them to each of ``others``."""
+        space = self._fitted().space
+        a = inputs.as_latents(space, z)
+        b = a if others is None else inputs.as_latents(space, others)
+        if len(a) * len(b) > MOST_DISTANCES:
+            raise ValueError(
+                f"{len(a)} by {len(b)} distances pass the limit of {MOST_DISTANCES:,}; "
+                "ask for a block at a time with distances(z[start:stop], z)."
+            )
+        return space.all_distances(a, None if others is None else b).numpy()
+
+    def save(self, path: str | Path) -> None:
+        """Write the fitted model to one safetensors file, which holds no code."""
+        decoder = self._fitted()
+        record = {
+            "parameters": _settings(self).model_dump(mode="json", exclude={"device"}),
+            "named": self.manifold if isinstance(self.manifold, str) else None,
+            "recipe": asdict(decoder.recipe),
+            "features": list(getattr(self, "feature_names_in_", [])),
+            "reason": self.stop_reason_,
+        }
+        history = {"history": torch.tensor(self.history_.to_numpy())}
+        model_files.write(Path(path), decoder.space, decoder.tensors | history, record)
+
+    @classmethod
+    def load(cls, path: str | Path, device: str = "auto") -> Self:
+        """Read a model that ``save`` wrote."""
+
+        def frozen(values: dict[str, Any]) -> dict[str, Any]:
+            return {k: tuple(v) if isinstance(v, list) else v for k, v in values.items()}
+
+        space, tensors, record = model_files.read(Path(path))
+        model = cls(record["named"] or space.manifold, device=device, **frozen(record["parameters"]))
+        history = tensors.pop("history").numpy()
+        decoder = Decoder(space, recipes.Recipe(**frozen(record["recipe"])), tensors)
+        model._adopt(decoder, history, record["reason"], record["features"])
+        return model
+
+    def _adopt(self, decoder: Decoder, history: Any, reason: str, names: list[str] | None) -> None:
+        for stale in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, stale)
+        self.stop_reason_, self.n_iter_ = reason, len(history)
+        self.history_ = pd.DataFrame(history, columns=["train", "validation"]).rename_axis("epoch")
+        if reason == "diverged":
+            return
+        self.decoder_, self.manifold_ = decoder, decoder.space.manifold
+        self.embedding_ = decoder.space.points(decoder.tensors["z"]).numpy().copy()
+        self.noise_ = float(decoder.tensors["noise"])
+        self.n_features_in_ = len(decoder.tensors["shift"])
+        self._n_features_out = decoder.space.width
+        if names:
+            self.feature_names_in_ = np.array(names, dtype=object)
+
+    def _fitted(self) -> Decoder:
+        check_is_fitted(self)
+        if self.stop_reason_ == "diverged":
+            raise ValueError(f"the model {_divergence(self)}")
+        return self.decoder_
+
+    def _device(self) -> torch.device:
+        return choose_device(str(self.device))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+def fit_all(
+    models: Iterable[RiemannianDecoder], X: Any, *, validation: Any = None
+) -> list[RiemannianDecoder]:
+    """Fit many models to one data set, in place, and return them.
+
+    Models that differ only in ``seed``, ``noise`` and ``latent_lr`` train as one stack. A model
+    that diverges gets a warning and ``stop_reason_ == "diverged"``; the others are not affected.
+    """
+    models = list(models)
+    _fit(models, X, validation)
+    for index, model in enumerate(models):
+        if model.stop_reason_ == "diverged":
+            warnings.warn(f"model {index} {_divergence(model)}", RuntimeWarning, stacklevel=2)
+    return models
+
+
+def _divergence(model: RiemannianDecoder) -> str:
+    return f"diverged by epoch {model.n_iter_}; lower lr, latent_lr or noise, or rescale the data."
+
+
+def _settings(model: RiemannianDecoder) -> DecoderSettings:
+    return validate(DecoderSettings, {k: v for k, v in model.get_params().items() if k != "manifold"})
+
+
+def _matching(table: Any, features: int, names: list[str] | None) -> Any:
+    data, given = inputs.as_matrix(table), inputs.column_names(table)
+    if data.shape[1] != features:
+        raise ValueError(
+            f"X has {data.shape[1]} features, but RiemannianDecoder is expecting {features} "
+            "features as input; pass the columns that it is fitted on."
+        )
+    for got, expected in zip(given or [], names or [], strict=False):
+        if got != expected:
+            raise ValueError(
+                f"column {got!r} stands where the fitted data has {expected!r}; "
+                "pass the same columns in the same order."
+            )
+    return data
+
+
+def _check_range(data: Any, loss: str) -> None:
+    if loss == "bce" and ((inputs.stored(data) < 0) | (inputs.stored(data) > 1)).any():
+        raise ValueError("cross entropy needs values from 0 to 1; for other data fit with loss='mse'.")
+
+
+def _space(manifold: Any, given: DecoderSettings) -> Space:
+    if given.curvature != -0.2 and manifold != "hyperbolic":
+        raise ValueError("curvature= is for manifold='hyperbolic'; leave it out for others.")
+    if not isinstance(manifold, geoopt.Manifold):
+        if given.shape is not None:
+            raise ValueError("shape= is for geoopt manifolds; a named manifold takes dim=.")
+        if manifold == "circle" and given.dim > 2:
+            raise ValueError("a circle has one dimension; use manifold='torus' for more.")
+        return Space.named(manifold, given.dim, given.curvature)
+    shape = given.shape or getattr(manifold, "n_elements", None)
+    if shape is None:
+        raise ValueError("a geoopt manifold needs the shape of one point, such as shape=(3,).")
+    return Space(manifold, shape if isinstance(shape, tuple) else (shape,))
+
+
+def _recipe(given: DecoderSettings, space: Space, loss: str, rows: int) -> recipes.Recipe:
+    if given.recipe == "best":
+        recipe = recipes.best(loss, rows)
+    else:
+        hyperbolic = any(isinstance(f.manifold, geoopt.Lorentz) for f in space.factors)
+        recipe = recipes.paper(loss, space.is_compact, hyperbolic)
+    changes = given.model_dump(exclude_none=True, exclude={"loss", "noise", "latent_lr"})
+    return replace(recipe, **{k: v for k, v in changes.items() if hasattr(recipe, k)})
+
+
+def _fit(models: list[RiemannianDecoder], X: Any, validation: Any) -> None:
+    settings = [_settings(model) for model in models]
+    data, names = inputs.as_matrix(X, least_rows=2), inputs.column_names(X)
+    rows, values = data.shape[0], inputs.stored(data)
+    usual_loss = "bce" if ((values == 0) | (values == 1)).all() else "mse"
+    if validation is not None:
+        data = inputs.join_rows(data, _matching(validation, data.shape[1], names))
+
+    spaces: dict[tuple, Space] = {}
+    groups = defaultdict(list)
+    for model, given in zip(models, settings, strict=True):
+        place = (model.manifold, given.dim, given.curvature, given.shape)
+        if place not in spaces:
+            spaces[place] = _space(model.manifold, given)
+        recipe = _recipe(given, spaces[place], usual_loss if given.loss == "auto" else given.loss, rows)
+        member = Member(given.seed, given.noise, given.latent_lr)
+        groups[spaces[place], recipe, model._device()].append((model, member))
+
+    tasks, stacks = [], []
+    for (space, recipe, device), group in groups.items():
+        _check_range(data, recipe.loss)
+        own, trained, back = data, rows, np.arange(rows)
+        if validation is None and not recipe.landmarks:  # the paper's 9 validation rows to 82
+            order = np.random.default_rng(0).permutation(rows)
+            own, trained, back = data[order], rows - rows * 9 // 91, order.argsort()
+        for first in range(0, len(group), stack_size(device)):
+            stack, members = zip(*group[first : first + stack_size(device)], strict=True)
+            tasks.append(Fit(space, recipe, members, own, trained, str(device)))
+            stacks.append((stack, back))
+
+    for task, (stack, back), fits in zip(tasks, stacks, map_tasks(tasks, "Training"), strict=True):
+        for model, fit in zip(stack, fits, strict=True):
+            kept, history = fit["kept"], np.array(fit["history"])
+            if fit["reason"] != "diverged":
+                kept["z"] = kept["z"][back].contiguous()
+            if task.trained == data.shape[0]:
+                history[:, 1] = np.nan
+            model._adopt(Decoder(task.space, task.recipe, kept), history, fit["reason"], names)

@@ -1,0 +1,6 @@
+"""Experiments: parameters in, Dataset out.
+
+Each is a package with ``parameters.Parameters``, which imports quickly, and ``experiment.run``.
+"""
+
+NAMES = ("branching_diffusion",)

@@ -1,0 +1,88 @@
+"""Train and score the models of Table 2, and gather what the figures need."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from rgd_repro.baselines.pvae import fit_pvaes
+from rgd_repro.data import branching
+from rgd_repro.data.samples import Samples
+from rgd_repro.estimator import RiemannianDecoder, fit_all
+from rgd_repro.experiments.branching_diffusion import studies
+from rgd_repro.experiments.branching_diffusion.parameters import DECODERS, VAES, Parameters
+from rgd_repro.experiments.scores import Score
+from rgd_repro.experiments.sweeps import stack
+from rgd_repro.tasks import map_tasks
+
+
+def _train(parameters: Parameters, samples: Samples, device: str) -> dict[str, list[Any]]:
+    """Each named model at each seed."""
+    train, validation, _ = (samples.values[rows] for rows in samples.splits().values())
+    seeds = parameters.seeds
+    models: dict[str, list[Any]] = {
+        name: [RiemannianDecoder(**parameters.decoder(name), seed=s, device=device) for s in seeds]
+        for name in parameters.models
+        if name in DECODERS
+    }
+    fit_all([model for row in models.values() for model in row], train, validation=validation)
+    if set(VAES) & set(parameters.models):
+        models["pvae"] = fit_pvaes(seeds, train, validation, device, **parameters.vae())
+        models["pvae_optimised"] = [replace(vae, optimised=True) for vae in models["pvae"]]
+    return {name: models[name] for name in parameters.models}
+
+
+def _rows(samples: Samples) -> xr.Dataset:
+    """Each row's split, and its place in the tree if there is one."""
+    held = np.empty(len(samples.values), "int8")
+    for number, rows in enumerate(samples.splits().values()):
+        held[rows] = number
+    meanings = {"flag_values": [0, 1, 2], "flag_meanings": "train validation test"}
+    data = xr.Dataset({"sample_split": ("sample", held, meanings)}, {"sample": np.arange(len(held))})
+    if samples.names:
+        data.coords["sample_name"] = ("sample", samples.names)
+    if samples.node is not None and samples.parent is not None:
+        level = np.zeros(len(samples.parent), int)
+        for node in range(1, len(level)):
+            level[node] = level[samples.parent[node]] + 1
+        data = data.assign_coords(node=np.arange(len(level))).assign(
+            sample_node=("sample", samples.node),
+            node_parent=("node", samples.parent),
+            node_level=("node", level),
+        )
+    return data
+
+
+def run(parameters: Parameters, device: str = "auto") -> xr.Dataset:
+    """One point of a sweep: metrics over ``model``, ``seed`` and ``split``, and the figures' data."""
+    if parameters.data == "generated":
+        samples = branching.generate(**parameters.tree())
+    else:
+        samples = branching.load(parameters.data, parameters.data_seed)
+    models = _train(parameters, samples, device)
+
+    tasks = [Score(row, samples) for row in models.values()]
+    scores = [
+        task.dataset(result).assign(
+            latent_manifold=task.models[0].manifold, latent_curvature=task.models[0].curvature
+        )
+        for task, result in zip(tasks, map_tasks(tasks, "Scoring"), strict=True)
+    ]
+    parts = [stack(scores, "model", list(models)), _rows(samples)]
+
+    # Figure 3b's model if it is in the run, and otherwise the first decoder that trained.
+    usable = [n for n in models if n in DECODERS and models[n][0].stop_reason_ != "diverged"]
+    if usable:
+        name = "lorentz_0.5" if "lorentz_0.5" in usable else usable[0]
+        train, _, test = (samples.values[rows] for rows in samples.splits().values())
+        parts.append(studies.equation_6(models[name][0], train).assign(featured=name))
+        parts.append(studies.prior_samples(models[name][0], train, test))
+    if parameters.grid_k and parameters.grid_noise:
+        parts += [studies.grid(parameters, samples, device), studies.noise_profile(parameters.grid_k)]
+    if parameters.umap:
+        parts.append(studies.umap(samples, parameters.seeds[0]))
+    if parameters.other_data:
+        parts.append(studies.other_data(parameters.seeds, device))
+    result = xr.merge(parts, join="outer", compat="no_conflicts")
+    return result.assign_attrs(data=samples.note, data_sha256=samples.sha256())

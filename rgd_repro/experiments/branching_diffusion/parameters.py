@@ -1,0 +1,114 @@
+"""The parameters of ``branching_diffusion``, and the models that it can train."""
+
+from importlib.util import find_spec
+from typing import Any, Self
+
+from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
+
+from rgd_repro.experiments.parameters import Common
+from rgd_repro.settings import ManifoldName, Seed, Size, Tunable, unknown
+
+MOST_NODES = 20_000
+MOST_VALUES = 10**8
+
+
+def _lorentz(noise: float, kind: str = "listing") -> dict[str, Any]:
+    return {"recipe": "paper", "manifold": "hyperbolic", "noise": noise, "noise_kind": kind}
+
+
+_NOISELESS = {"recipe": "paper", "noise": 0.0, "noise_kind": "listing"}
+
+DECODERS: dict[str, dict[str, Any]] = {
+    "euclidean": _NOISELESS | {"manifold": "euclidean"},
+    "sphere": _NOISELESS | {"manifold": "sphere"},
+    **{f"lorentz_{noise}": _lorentz(noise) for noise in (0.1, 0.5, 1.0, 2.0)},
+    "isotropic_1.0": _lorentz(1.0, "isotropic"),
+    "paper": {"recipe": "paper"},
+    "best": {"recipe": "best"},
+    "best_start": {"recipe": "best", "latent_lr": 0.0},
+}
+"""What each model fixes. The run's parameters give the rest of its settings."""
+
+VAES = ("pvae", "pvae_optimised")
+
+_TREE = ("features", "depth", "children", "sigma", "decay", "siblings", "factor")
+_SETTINGS = ("manifold", *Tunable.model_fields)
+_VAE_SETTINGS = ("epochs", "transform_epochs", "lr")
+
+
+class Parameters(Common, Tunable):
+    """The defaults are one model of our recipe, trained in full on the paper's tree."""
+
+    data_sets = ("generated", "authors")
+
+    models: list[str] = Field(["best"], min_length=1, description="The rows of the table.")
+    manifold: ManifoldName = Field(
+        "hyperbolic", description="The manifold of the models best, best_start and paper."
+    )
+    features: int = Field(50, ge=2, description="d: the generated tree's number of features.")
+    depth: int = Field(7, ge=2, le=1000, description="D: its levels, counting the root.")
+    children: int = Field(2, ge=1, le=1000, description="C: the children of each node.")
+    sigma: PositiveFloat = Field(1.0, description="σ: the size of a step from parent to child.")
+    decay: float = Field(1.0, ge=1, le=10, description="p: each level divides the variance by this.")
+    siblings: PositiveInt = Field(50, description="S: the observations of each node.")
+    factor: PositiveFloat = Field(8.0, description="f: a step's variance over an observation's.")
+    data_seed: Seed = Field(0, description="The seed of the generated tree and of the split.")
+    grid_k: list[PositiveFloat] = Field(
+        [], description="The paper's c for the rows of Figure S2; the curvature is −1/c."
+    )
+    grid_noise: list[Size] = Field([], description="σ for the columns of Figures 3c and S2.")
+    umap: bool = Field(False, description="Whether to compute Figure 3a; needs the umap extra.")
+    other_data: bool = Field(
+        False, description="Whether to try our defaults on other trees, a cycle and clusters."
+    )
+
+    @field_validator("models")
+    @classmethod
+    def _known(cls, models: list[str]) -> list[str]:
+        for name in models:
+            if name not in (*DECODERS, *VAES):
+                raise unknown("name in models,", name, (*DECODERS, *VAES))
+        return models
+
+    @model_validator(mode="after")
+    def _feasible(self) -> Self:
+        nodes = sum(self.children**level for level in range(self.depth))
+        rows = nodes * self.siblings
+        if nodes > MOST_NODES or rows * self.features > MOST_VALUES:
+            raise ValueError(
+                f"the tree is over the limit of {MOST_NODES:,} nodes or {MOST_VALUES:,} values; "
+                "lower depth, children, siblings or features."
+            )
+        if rows < 40:
+            raise ValueError(f"the tree has {rows} rows, and needs 40; raise siblings or depth.")
+        return self
+
+    def tree(self) -> dict[str, Any]:
+        """The generator's arguments."""
+        return self.model_dump(include=set(_TREE)) | {"seed": self.data_seed}
+
+    def decoder(self, name: str) -> dict[str, Any]:
+        """A model's arguments to ``RiemannianDecoder``."""
+        settings = self.model_dump(include=set(_SETTINGS), exclude_none=True) | DECODERS[name]
+        if settings["manifold"] != "hyperbolic":
+            del settings["curvature"]
+        if name == "sphere":  # for this table the authors keep the rates of the other rows
+            same = {"latent_lr": 0.1, "betas": (0.9, 0.995), "weight_decay": 1e-3}
+            settings = same | {"epochs": 750, "transform_epochs": 500} | settings
+        return settings
+
+    def vae(self) -> dict[str, Any]:
+        return self.model_dump(include=set(_VAE_SETTINGS))
+
+    def check_changes(self, changed: set[str]) -> None:
+        used = set(_VAE_SETTINGS) if set(self.models) & set(VAES) else set()
+        for name in set(self.models) & set(DECODERS):
+            used |= set(_SETTINGS) - set(DECODERS[name])
+        for key in sorted(changed & set(_SETTINGS) - used):
+            raise ValueError(
+                f"{key} changes none of the models {self.models}; add best or paper to models."
+            )
+        for key in sorted(changed & set(_TREE)) if self.data != "generated" else ():
+            raise ValueError(f"{key} shapes the generated tree; set data=generated to use it.")
+        if self.umap and not find_spec("umap"):
+            raise ValueError("umap needs the umap-learn package; install it, or set umap=false.")

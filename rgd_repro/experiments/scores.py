@@ -1,0 +1,79 @@
+"""The paper's four metrics, on each split."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+import xarray as xr
+from scipy.spatial.distance import squareform
+
+from rgd_repro.data.samples import Samples
+from rgd_repro.decoder.stopping import Monitor
+
+METRICS = ("pearson", "spearman", "mae", "mse")
+MOST_ROWS = 6000  # correlations are over all pairs of at most this many rows of a split
+
+
+def _standard(values: np.ndarray) -> np.ndarray:
+    centred = values - values.mean()
+    return centred / (np.linalg.norm(centred) or np.nan)
+
+
+def _ranks(values: np.ndarray) -> np.ndarray:
+    """Mean ranks. ``scipy.stats.rankdata`` sorts stably, which takes several times as long."""
+    _, inverse, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return (counts.cumsum() - counts / 2)[inverse]
+
+
+@dataclass(frozen=True)
+class Score:
+    """A task: fitted models' metrics, and the first one's latents. A diverged model scores NaN."""
+
+    models: list[Any]
+    samples: Samples
+    splits: tuple[str, ...] = ("train", "validation", "test")
+    ranked: bool = True
+
+    def __call__(self, monitor: Monitor) -> dict[str, torch.Tensor]:
+        values, splits = self.samples.values, self.samples.splits()
+        metrics = np.full((len(self.models), len(self.splits), len(METRICS)), np.nan)
+        latents = np.full((len(values), 0), np.nan)
+        for column, split in enumerate(self.splits):
+            rows = splits[split]
+            truth = self.samples.truth(rows[:MOST_ROWS])
+            order = _standard(_ranks(truth)) if self.ranked else None
+            truth = _standard(truth)
+            for row, model in enumerate(self.models):
+                if model.stop_reason_ == "diverged":
+                    continue
+                z = model.embedding_ if split == "train" else model.transform(values[rows])
+                apart = squareform(model.distances(z[:MOST_ROWS]), checks=False)
+                errors = model.inverse_transform(z) - values[rows]
+                metrics[row, column] = (
+                    _standard(apart) @ truth,
+                    np.nan if order is None else _standard(_ranks(apart)) @ order,
+                    np.abs(errors).mean(),
+                    np.square(errors).mean(),
+                )
+                if row == 0:
+                    latents = latents if latents.size else np.full((len(values), z.shape[1]), np.nan)
+                    latents[rows] = z
+        return {"metrics": torch.tensor(metrics), "latents": torch.tensor(latents)}
+
+    def dataset(self, result: dict[str, torch.Tensor]) -> xr.Dataset:
+        """The task's result over ``seed`` and ``split``, with how each fit ended."""
+        metrics, latents = result["metrics"].numpy(), result["latents"].numpy()
+        return xr.Dataset(
+            {name: (("seed", "split"), metrics[..., i]) for i, name in enumerate(METRICS)}
+            | {
+                "diverged": ("seed", [model.stop_reason_ == "diverged" for model in self.models]),
+                "epochs_run": ("seed", [model.n_iter_ for model in self.models]),
+                "latent": (("sample", "axis"), latents),
+            },
+            {
+                "seed": [model.seed for model in self.models],
+                "split": list(self.splits),
+                "axis": np.arange(latents.shape[1]),
+            },
+        )

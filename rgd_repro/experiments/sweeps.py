@@ -1,0 +1,29 @@
+"""Run an experiment at each point of its sweep."""
+
+from collections.abc import Callable
+from typing import Any
+
+import xarray as xr
+
+from rgd_repro.experiments.parameters import Common
+
+
+def stack(parts: list[xr.Dataset], name: str, labels: list[Any]) -> xr.Dataset:
+    """Join datasets along a new dimension. Where their sizes differ, NaN fills the rest."""
+    return xr.concat(
+        [part.assign_coords({name: label}) for part, label in zip(parts, labels, strict=True)],
+        name,
+        data_vars="all",
+        coords="different",
+        compat="equals",
+        join="outer",
+    )
+
+
+def sweep(run: Callable[[Any], xr.Dataset], parameters: Common) -> xr.Dataset:
+    parts = [run(point) for point in parameters.combinations()]
+    notes = {key: list(dict.fromkeys(part.attrs[key] for part in parts)) for key in parts[0].attrs}
+    for name, values in reversed(parameters.sweep.items()):
+        size = len(values)
+        parts = [stack(parts[i : i + size], name, values) for i in range(0, len(parts), size)]
+    return parts[0].assign_attrs({key: " ".join(texts) for key, texts in notes.items()})

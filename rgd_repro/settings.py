@@ -1,0 +1,76 @@
+"""The decoder's settings with their types and ranges, and one-line refusals for any settings."""
+
+import difflib
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError
+
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+Size = Annotated[float, Field(ge=0)]
+Beta = Annotated[float, Field(ge=0, lt=1)]
+ManifoldName = Literal["euclidean", "circle", "sphere", "torus", "hyperbolic"]
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False
+    )
+
+
+class Tunable(Strict):
+    """The settings that the estimator shares with the experiments. None is the recipe's value."""
+
+    dim: int = Field(2, ge=1, le=1024, description="Dimension of the latent manifold.")
+    curvature: float = Field(
+        -0.2, lt=0, description="Sectional curvature of hyperbolic space; the paper's c is −1/this."
+    )
+    noise: Size | None = Field(None, description="σ, the scale of the noise on the latents.")
+    noise_kind: Literal["listing", "isotropic"] | None = Field(
+        None, description="The noise of Listing S2 (listing) or of Section 3.1 (isotropic)."
+    )
+    lr: PositiveFloat | None = Field(None, description="The decoder's learning rate.")
+    latent_lr: Size | None = Field(None, description="The latents' learning rate; 0 holds them.")
+    epochs: PositiveInt | None = Field(None, description="The most epochs that a model trains.")
+    transform_epochs: int | None = Field(
+        None, ge=0, description="Steps that refine the latents of new rows."
+    )
+
+
+class DecoderSettings(Tunable):
+    recipe: Literal["best", "paper"]
+    loss: Literal["auto", "mse", "bce"]
+    shape: tuple[PositiveInt, ...] | PositiveInt | None
+    hidden: tuple[PositiveInt, ...] | None
+    batch_size: PositiveInt | None
+    betas: tuple[Beta, Beta] | None
+    weight_decay: Size | None
+    patience: PositiveInt | None
+    seed: Seed
+    device: Any
+
+
+def unknown(kind: str, name: object, known: Iterable[str]) -> ValueError:
+    """The refusal of a name, with the nearest known one."""
+    known = list(known)
+    near = difflib.get_close_matches(str(name), known, 1)
+    remedy = f"did you mean {near[0]!r}?" if near else f"choose from {', '.join(known)}."
+    return ValueError(f"unknown {kind} {name!r}; {remedy}")
+
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def validate(model: type[Model], values: Mapping[str, Any]) -> Model:
+    """The checked settings, or a one-line ``ValueError`` that names the first bad key."""
+    for key in values:
+        if key not in model.model_fields:
+            raise unknown("parameter", key, model.model_fields)
+    try:
+        return model.model_validate(values)
+    except ValidationError as errors:
+        error = errors.errors()[0]
+        if error["type"] == "value_error":
+            raise ValueError(str(error["ctx"]["error"])) from None
+        key, rule = str(error["loc"][0]), error["msg"].replace("Input", "it", 1)
+        raise ValueError(f"{key} has the value {error['input']!r}, but {rule}.") from None
