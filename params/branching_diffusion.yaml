@@ -14,7 +14,7 @@ quick:
 paper:
   data: authors
   seeds: [0, 1, 2, 3, 4]
-  models: [euclidean, sphere, lorentz_0.1, lorentz_0.5, lorentz_1.0, lorentz_2.0, pvae, pvae_optimised, isotropic_1.0]
+  models: [euclidean, sphere, lorentz_0.1, lorentz_0.5, lorentz_1.0, lorentz_2.0, pvae, pvae_optimised, pvae_shallow, isotropic_1.0]
   grid_k: [0.1, 1.8, 5, 5.5, 11.3, 19.1, 29]  # Figure S2's six, and Figure 3c's 5
   grid_noise: [0, 0.1, 0.4, 0.9, 1.6, 2.6]
   umap: true

@@ -173,7 +173,9 @@ class RiemannianDecoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
             return {k: tuple(v) if isinstance(v, list) else v for k, v in values.items()}
 
         space, tensors, record = model_files.read(Path(path))
-        model = cls(record["named"] or space.manifold, device=device, **frozen(record["parameters"]))
+        model = cls(
+            record["named"] or space.manifold, device=device, **frozen(record["parameters"])
+        )
         history = tensors.pop("history").numpy()
         decoder = Decoder(space, recipes.Recipe(**frozen(record["recipe"])), tensors)
         model._adopt(decoder, history, record["reason"], record["features"])
@@ -230,7 +232,9 @@ def _divergence(model: RiemannianDecoder) -> str:
 
 
 def _settings(model: RiemannianDecoder) -> DecoderSettings:
-    return validate(DecoderSettings, {k: v for k, v in model.get_params().items() if k != "manifold"})
+    return validate(
+        DecoderSettings, {k: v for k, v in model.get_params().items() if k != "manifold"}
+    )
 
 
 def _matching(table: Any, features: int, names: list[str] | None) -> Any:
@@ -251,7 +255,9 @@ def _matching(table: Any, features: int, names: list[str] | None) -> Any:
 
 def _check_range(data: Any, loss: str) -> None:
     if loss == "bce" and ((inputs.stored(data) < 0) | (inputs.stored(data) > 1)).any():
-        raise ValueError("cross entropy needs values from 0 to 1; for other data fit with loss='mse'.")
+        raise ValueError(
+            "cross entropy needs values from 0 to 1; for other data fit with loss='mse'."
+        )
 
 
 def _space(manifold: Any, given: DecoderSettings) -> Space:
@@ -293,7 +299,9 @@ def _fit(models: list[RiemannianDecoder], X: Any, validation: Any) -> None:
         place = (model.manifold, given.dim, given.curvature, given.shape)
         if place not in spaces:
             spaces[place] = _space(model.manifold, given)
-        recipe = _recipe(given, spaces[place], usual_loss if given.loss == "auto" else given.loss, rows)
+        recipe = _recipe(
+            given, spaces[place], usual_loss if given.loss == "auto" else given.loss, rows
+        )
         member = Member(given.seed, given.noise, given.latent_lr)
         groups[spaces[place], recipe, model._device()].append((model, member))
 

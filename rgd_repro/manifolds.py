@@ -262,7 +262,9 @@ class Space:
         """
         at = self.points(z)
         if kind == "listing":  # geoopt's Lorentz edits its argument, hence the copy
-            return self.flat(self.manifold.retr(at, self.manifold.egrad2rgrad(at, self.points(normal.clone()))))
+            return self.flat(
+                self.manifold.retr(at, self.manifold.egrad2rgrad(at, self.points(normal.clone())))
+            )
         return self.flat(self.manifold.retr(at, self.points(self.isotropic(z, normal))))
 
     def distances(self, a: Tensor, b: Tensor) -> Tensor:

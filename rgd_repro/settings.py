@@ -13,9 +13,7 @@ ManifoldName = Literal["euclidean", "circle", "sphere", "torus", "hyperbolic"]
 
 
 class Strict(BaseModel):
-    model_config = ConfigDict(
-        extra="forbid", frozen=True, allow_inf_nan=False
-    )
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
 class Tunable(Strict):

@@ -1,11 +1,12 @@
 """The Poincaré VAE of Mathieu et al. (2019): wrapped normals, and a decoder that reads log₀(z).
 
 Widths, optimiser and early stopping are the decoder's (Appendix C.1), and the encoder mirrors the
-decoder. A sample's loss is ½‖x − x̂‖² plus a one-draw estimate of the KL divergence.
+decoder. A sample's loss is ½‖x − x̂‖² plus a one-draw estimate of the KL divergence. Without a
+warm-up of that term, networks this deep learn to ignore the latent.
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -22,13 +23,14 @@ from rgd_repro.decoder.optimisers import Weights
 from rgd_repro.decoder.recipes import Recipe
 from rgd_repro.decoder.stopping import Monitor, State, train
 from rgd_repro.decoder.targets import Targets
-from rgd_repro.decoder.training import batches, minibatches
+from rgd_repro.decoder.training import batches, row_order
 from rgd_repro.manifolds import Space
 from rgd_repro.tasks import map_tasks
 
 C = 1.2  # the curvature is −C
 PRIOR_STD = 1.7
 DIM = 2
+WARM_UP = 10  # epochs over which the KL term's weight rises to 1
 
 
 def _log_stretch(radius: Tensor) -> Tensor:
@@ -39,7 +41,10 @@ def _log_stretch(radius: Tensor) -> Tensor:
 
 def draw(ball: geoopt.PoincareBall, head: Tensor, normal: Tensor) -> tuple[Tensor, Tensor]:
     """From the encoder's (m, s) and standard normals: log₀(z), and log q(z) − log p(z)."""
-    mean, std = ball.expmap0(head[..., :DIM]), functional.softplus(head[..., DIM:]) + 1e-5
+    mean = ball.expmap0(head[..., :DIM])
+    std = (functional.softplus(head[..., DIM:]) + 1e-5).clamp_max(
+        2 * PRIOR_STD
+    )  # in float64's reach
     step = std * normal
     tangent = ball.logmap0(ball.mobius_add(mean, ball.expmap0(step / 2)))
     radius = 2 * tangent.norm(dim=-1)  # the metric doubles lengths at the origin
@@ -57,7 +62,12 @@ def _widths(recipe: Recipe, features: int) -> dict[str, tuple[int, ...]]:
 
 class _Stack:
     def __init__(self, recipe: Recipe, targets: Targets, trained: int, state: State) -> None:
-        self.recipe, self.targets, self.trained, self.seeds = recipe, targets, trained, state["seed"]
+        self.recipe, self.targets, self.trained, self.seeds = (
+            recipe,
+            targets,
+            trained,
+            state["seed"],
+        )
         shapes = _widths(recipe, targets.features)
         self.encoder, self.decoder = (Weights(k, v, recipe, state) for k, v in shapes.items())
         self.ball = geoopt.PoincareBall(torch.tensor(C, dtype=GEOMETRY)).to(self.seeds.device)
@@ -65,10 +75,12 @@ class _Stack:
     def epoch(self, number: int) -> Tensor:
         encoder, decoder, total = self.encoder.network, self.decoder.network, self.targets.count
         randoms = [generator(seed, 2, number) for seed in self.seeds.tolist()]
-        order = minibatches(randoms, self.trained, total).to(self.seeds.device)
-        normal = torch.stack([torch.randn(total, DIM, generator=r, dtype=GEOMETRY) for r in randoms])
+        order = row_order(randoms, self.trained, total).to(self.seeds.device)
+        normal = torch.stack(
+            [torch.randn(total, DIM, generator=r, dtype=GEOMETRY) for r in randoms]
+        )
         normal = normal.to(order.device)
-        losses = normal.new_zeros(2, len(order))
+        losses, weight = normal.new_zeros(2, len(order)), min(1, (number + 1) / WARM_UP)
         for rows, learn in batches(self.trained, total, self.recipe.batch_size):
             index = order[:, rows]
             head = encoder.forward(self.targets.take(index)).to(GEOMETRY).requires_grad_(learn)
@@ -77,7 +89,7 @@ class _Stack:
             losses[int(not learn)] += error / 2 + kl.detach().sum(-1)
             if learn:
                 slope = decoder.backward(slope.div_(2), learn).to(GEOMETRY)
-                (slope,) = torch.autograd.grad((tangent * slope).sum() + kl.sum(), head)
+                (slope,) = torch.autograd.grad((tangent * slope).sum() + weight * kl.sum(), head)
                 encoder.backward(slope.to(NETWORK), learn)
                 self.encoder.step(number)
                 self.decoder.step(number)
@@ -128,7 +140,9 @@ class PoincareVAE:
         return Space.named(self.manifold, DIM, self.curvature)
 
     def _encode(self, data: np.ndarray) -> Tensor:
-        encoder = Network(_widths(self.recipe, data.shape[1])["encoder"], self.weights["encoder"][None])
+        encoder = Network(
+            _widths(self.recipe, data.shape[1])["encoder"], self.weights["encoder"][None]
+        )
         return encoder.forward(torch.tensor(data, dtype=NETWORK)[None])[0, :, :DIM].to(GEOMETRY)
 
     def _decoder(self) -> Decoder:
@@ -168,7 +182,7 @@ def fit_pvaes(
     seeds: list[int], rows: np.ndarray, validation: np.ndarray, device: str, **changes: Any
 ) -> list[PoincareVAE]:
     """One P-VAE a seed, trained as a stack. ``changes`` replace fields of the paper's recipe."""
-    recipe = replace(Recipe(), **{name: v for name, v in changes.items() if v is not None})
+    recipe = Recipe(**changes)
     task = partial(_fit, recipe, seeds, np.concatenate([rows, validation]), len(rows), device)
     (fits,) = map_tasks([task], "Training the P-VAE")
     return [

@@ -25,7 +25,9 @@ def fetch(name: str) -> Path:
     if folder := os.environ.get("RGD_REPRO_DATA"):
         path = Path(folder).expanduser() / name
         if not path.is_file() or pooch.file_hash(str(path)) != sha256:
-            fault = "is not the published file (its hash differs)" if path.is_file() else "is missing"
+            fault = (
+                "is not the published file (its hash differs)" if path.is_file() else "is missing"
+            )
             raise ValueError(
                 f"{path} {fault}; put {url} there, or unset RGD_REPRO_DATA and run "
                 "`rgd-repro fetch`."
@@ -36,6 +38,6 @@ def fetch(name: str) -> Path:
         return Path(pooch.retrieve(url, sha256, cache.name, cache.parent))
     except requests.RequestException as error:
         raise ValueError(
-            f"could not download {url} ({type(error).__name__}); run `rgd-repro fetch` when online, "
+            f"could not download {url} ({type(error).__name__}); run `rgd-repro fetch` online, "
             f"or set RGD_REPRO_DATA to a folder that holds {name}."
         ) from None

@@ -84,8 +84,12 @@ def tree_distances(centres: np.ndarray, random: np.random.Generator) -> np.ndarr
     costs = np.square(lengths)
     root = int(costs.sum(1).argmin())
     pulls = np.linspace(0, 0.3, 12)
-    jitters = (squareform(random.lognormal(0, 0.1, len(costs) * (len(costs) - 1) // 2)) for _ in pulls)
-    trees = (_path_lengths(lengths, costs * j, root, p) for j, p in zip(jitters, pulls, strict=True))
+    jitters = (
+        squareform(random.lognormal(0, 0.1, len(costs) * (len(costs) - 1) // 2)) for _ in pulls
+    )
+    trees = (
+        _path_lengths(lengths, costs * j, root, p) for j, p in zip(jitters, pulls, strict=True)
+    )
     return sum(trees) / len(pulls)
 
 

@@ -17,7 +17,9 @@ def _shapes(widths: tuple[int, ...]) -> list[tuple[int, int]]:
     return [shape for a, b in pairwise(widths) for shape in ((a, b), (1, b))]
 
 
-def initial_weights(widths: tuple[int, ...], random: torch.Generator, gated: bool = False) -> Tensor:
+def initial_weights(
+    widths: tuple[int, ...], random: torch.Generator, gated: bool = False
+) -> Tensor:
     """One model's weights and biases in a row, uniform on ±1/√inputs as in ``nn.Linear``."""
     bounds = [width**-0.5 for width in widths[:-1] for _ in "wb"]
     if gated:  # a gate's outputs sum to one, however many they are
@@ -35,7 +37,9 @@ class Network:
     softmax(inputs @ gate). The gate is not trained.
     """
 
-    def __init__(self, widths: tuple[int, ...], weights: Tensor, gate: Tensor | None = None) -> None:
+    def __init__(
+        self, widths: tuple[int, ...], weights: Tensor, gate: Tensor | None = None
+    ) -> None:
         self.shapes, self.models, self.gate = _shapes(widths), len(weights), gate
         self.input_type = NETWORK if gate is None else GEOMETRY
         self.values = self.pack(weights)

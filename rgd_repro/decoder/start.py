@@ -30,7 +30,11 @@ def _first_layout(space: Space, wanted: Tensor, random: torch.Generator) -> Tens
     gram = gram - gram.mean(0) - gram.mean(1, keepdims=True) + gram.mean()
     axes = min(space.width, len(gram))
     values, vectors = eigh(gram, subset_by_index=(len(gram) - axes, len(gram) - 1))
-    free = 1e-3 * wanted.mean().clamp_min(1e-3) * torch.randn(len(gram), space.width, generator=random, dtype=GEOMETRY)
+    free = (
+        1e-3
+        * wanted.mean().clamp_min(1e-3)
+        * torch.randn(len(gram), space.width, generator=random, dtype=GEOMETRY)
+    )
     free[:, :axes] += torch.tensor(vectors * np.sqrt(values.clip(0))).flip(1)
     parts = []
     for factor in space.factors:
@@ -66,7 +70,9 @@ def lay_out(space: Space, distances: np.ndarray, tree: bool, random: torch.Gener
         optimiser.param_groups[0]["lr"] = radius * (0.25 if tree else 0.05) * (1 - done)
         others = torch.randperm(len(z), generator=random)[:256]
         z = space.flat(points)
-        errors = space.distances(z, z[others].detach()) - wanted[:, others] * min(1, size + 1.3 * done)
+        errors = space.distances(z, z[others].detach()) - wanted[:, others] * min(
+            1, size + 1.3 * done
+        )
         (points.grad,) = torch.autograd.grad((errors - errors.mean()).square().sum(), points)
         optimiser.step()
     return space.flat(points.detach().as_subclass(Tensor))
@@ -90,4 +96,9 @@ def landmark_start(space: Space, data: Any, trained: int, seed: int) -> State:
     if all(len(factor.shape) == 1 for factor in space.factors):
         spacing = space.distances(anchors, anchors).gather(0, nearest[None])
     z = anchors[pairwise_distances_argmin(data, centres)]
-    return {"z": z, "anchors": anchors, "gate": 2 * gate / widths, "spacing": spacing.median().clamp_min(1e-5)}
+    return {
+        "z": z,
+        "anchors": anchors,
+        "gate": 2 * gate / widths,
+        "spacing": spacing.median().clamp_min(1e-5),
+    }

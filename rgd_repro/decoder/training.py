@@ -16,11 +16,12 @@ from rgd_repro.decoder.stopping import State
 from rgd_repro.decoder.targets import Targets
 from rgd_repro.manifolds import Space
 
+FARTHEST = 1e8
+"""The listing's noise can throw a point far enough to overflow float32, so inputs stop here."""
 
-def minibatches(
-    randoms: list[torch.Generator], trained: int, total: int
-) -> Tensor:
-    """Each model's order of rows: its own shuffle of the training rows, then the validation rows."""
+
+def row_order(randoms: list[torch.Generator], trained: int, total: int) -> Tensor:
+    """Each model's own shuffle of the training rows, then the validation rows."""
     rest = torch.arange(trained, total)
     return torch.stack([torch.cat([torch.randperm(trained, generator=r), rest]) for r in randoms])
 
@@ -47,23 +48,27 @@ class DecoderStack:
         z, noise = self.latents.z, self.fixed["noise"].view(-1, 1, 1)
         if not noise.any():
             return z
-        normal = torch.stack([torch.randn(z.shape[:0:-1], generator=r, dtype=NETWORK) for r in randoms])
+        normal = torch.stack(
+            [torch.randn(z.shape[:0:-1], generator=r, dtype=NETWORK) for r in randoms]
+        )
         normal = by_coordinate(normal.mT).to(z)
         if noise.all():
             return self.space.perturb(z, normal * noise, self.recipe.noise_kind)
-        # Some exponential maps have no gradient at zero, so noiseless models take a step and drop it.
+        # Some exponential maps have no gradient at zero, so noiseless models step and drop it.
         moved = self.space.perturb(z, normal * noise.where(noise > 0, 1e-3), self.recipe.noise_kind)
         return moved.where(noise > 0, z)
 
     def epoch(self, number: int) -> Tensor:
         recipe, network, total = self.recipe, self.weights.network, self.targets.count
         randoms = [generator(seed, 2, number) for seed in self.fixed["seed"].tolist()]
-        order = minibatches(randoms, self.trained, total).to(network.values.device)
+        order = row_order(randoms, self.trained, total).to(network.values.device)
         inputs = self._noisy(randoms)
         if recipe.landmarks:
             inputs = lift(self.space, inputs)
         spread = order.unsqueeze(-1).expand_as(inputs)
-        shuffled = inputs.detach().to(network.input_type).gather(1, spread)
+        shuffled = (
+            inputs.detach().clamp(-FARTHEST, FARTHEST).to(network.input_type).gather(1, spread)
+        )
 
         slopes, losses = [], inputs.new_zeros(2, len(order))
         sums = losses.unbind()

@@ -29,7 +29,9 @@ class Common(Strict):
         if str(seeds).isdecimal():
             count = int(seeds)
             runs = list(range(count)) if 0 < count <= 10 else "[0, 1, 2, ...]"
-            raise ValueError(f"seeds is a list; write [{count}] for one seed, or {runs} for several.")
+            raise ValueError(
+                f"seeds is a list; write [{count}] for one seed, or {runs} for several."
+            )
         return seeds
 
     @field_validator("*")

@@ -57,7 +57,9 @@ class Score:
                     np.square(errors).mean(),
                 )
                 if row == 0:
-                    latents = latents if latents.size else np.full((len(values), z.shape[1]), np.nan)
+                    latents = (
+                        latents if latents.size else np.full((len(values), z.shape[1]), np.nan)
+                    )
                     latents[rows] = z
         return {"metrics": torch.tensor(metrics), "latents": torch.tensor(latents)}
 

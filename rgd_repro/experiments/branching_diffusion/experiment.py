@@ -27,9 +27,13 @@ def _train(parameters: Parameters, samples: Samples, device: str) -> dict[str, l
         if name in DECODERS
     }
     fit_all([model for row in models.values() for model in row], train, validation=validation)
-    if set(VAES) & set(parameters.models):
-        models["pvae"] = fit_pvaes(seeds, train, validation, device, **parameters.vae())
-        models["pvae_optimised"] = [replace(vae, optimised=True) for vae in models["pvae"]]
+    for name in VAES:
+        if name == "pvae_optimised" and "pvae" in models:
+            models[name] = models["pvae"]
+        elif name in parameters.models:
+            models[name] = fit_pvaes(seeds, train, validation, device, **parameters.vae(name))
+    if "pvae_optimised" in models:
+        models["pvae_optimised"] = [replace(m, optimised=True) for m in models["pvae_optimised"]]
     return {name: models[name] for name in parameters.models}
 
 
@@ -39,7 +43,9 @@ def _rows(samples: Samples) -> xr.Dataset:
     for number, rows in enumerate(samples.splits().values()):
         held[rows] = number
     meanings = {"flag_values": [0, 1, 2], "flag_meanings": "train validation test"}
-    data = xr.Dataset({"sample_split": ("sample", held, meanings)}, {"sample": np.arange(len(held))})
+    data = xr.Dataset(
+        {"sample_split": ("sample", held, meanings)}, {"sample": np.arange(len(held))}
+    )
     if samples.names:
         data.coords["sample_name"] = ("sample", samples.names)
     if samples.node is not None and samples.parent is not None:
@@ -55,7 +61,7 @@ def _rows(samples: Samples) -> xr.Dataset:
 
 
 def run(parameters: Parameters, device: str = "auto") -> xr.Dataset:
-    """One point of a sweep: metrics over ``model``, ``seed`` and ``split``, and the figures' data."""
+    """Metrics over ``model``, ``seed`` and ``split``, and the data of the figures."""
     if parameters.data == "generated":
         samples = branching.generate(**parameters.tree())
     else:
@@ -79,7 +85,10 @@ def run(parameters: Parameters, device: str = "auto") -> xr.Dataset:
         parts.append(studies.equation_6(models[name][0], train).assign(featured=name))
         parts.append(studies.prior_samples(models[name][0], train, test))
     if parameters.grid_k and parameters.grid_noise:
-        parts += [studies.grid(parameters, samples, device), studies.noise_profile(parameters.grid_k)]
+        parts += [
+            studies.grid(parameters, samples, device),
+            studies.noise_profile(parameters.grid_k),
+        ]
     if parameters.umap:
         parts.append(studies.umap(samples, parameters.seeds[0]))
     if parameters.other_data:

@@ -29,7 +29,11 @@ DECODERS: dict[str, dict[str, Any]] = {
 }
 """What each model fixes. The run's parameters give the rest of its settings."""
 
-VAES = ("pvae", "pvae_optimised")
+VAES: dict[str, dict[str, Any]] = {
+    "pvae": {},
+    "pvae_optimised": {},  # the same fits, with the decoder's search for the latents of new rows
+    "pvae_shallow": {"hidden": (200,), "lr": 1e-3},  # as in the P-VAE's own tree experiment
+}
 
 _TREE = ("features", "depth", "children", "sigma", "decay", "siblings", "factor")
 _SETTINGS = ("manifold", *Tunable.model_fields)
@@ -49,7 +53,9 @@ class Parameters(Common, Tunable):
     depth: int = Field(7, ge=2, le=1000, description="D: its levels, counting the root.")
     children: int = Field(2, ge=1, le=1000, description="C: the children of each node.")
     sigma: PositiveFloat = Field(1.0, description="σ: the size of a step from parent to child.")
-    decay: float = Field(1.0, ge=1, le=10, description="p: each level divides the variance by this.")
+    decay: float = Field(
+        1.0, ge=1, le=10, description="p: each level divides the variance by this."
+    )
     siblings: PositiveInt = Field(50, description="S: the observations of each node.")
     factor: PositiveFloat = Field(8.0, description="f: a step's variance over an observation's.")
     data_seed: Seed = Field(0, description="The seed of the generated tree and of the split.")
@@ -97,8 +103,9 @@ class Parameters(Common, Tunable):
             settings = same | {"epochs": 750, "transform_epochs": 500} | settings
         return settings
 
-    def vae(self) -> dict[str, Any]:
-        return self.model_dump(include=set(_VAE_SETTINGS))
+    def vae(self, name: str) -> dict[str, Any]:
+        """A P-VAE's changes to the paper's recipe."""
+        return VAES[name] | self.model_dump(include=set(_VAE_SETTINGS), exclude_none=True)
 
     def check_changes(self, changed: set[str]) -> None:
         used = set(_VAE_SETTINGS) if set(self.models) & set(VAES) else set()

@@ -85,10 +85,14 @@ def noise_profile(ks: list[float]) -> xr.Dataset:
     steps = np.empty((len(ks), len(KINDS), len(radii)))
     for i, j, n in np.ndindex(steps.shape):
         space = Space.named("hyperbolic", curvature=-1 / ks[i])
-        radius = min(radii[n], 5 * ks[i] ** 0.5)  # farther out, steps this small are lost to rounding
+        radius = min(
+            radii[n], 5 * ks[i] ** 0.5
+        )  # farther out, steps this small are lost to rounding
         z = space.factors[0].wrap(torch.tensor([[radius, 0.0]], dtype=GEOMETRY))
         moved = space.distances(z, space.perturb(z.expand_as(normal), normal, KINDS[j]))
-        steps[i, j, n] = (moved.square().mean() / 2).sqrt() / sigma if radius == radii[n] else np.nan
+        steps[i, j, n] = (
+            (moved.square().mean() / 2).sqrt() / sigma if radius == radii[n] else np.nan
+        )
     coords = {"grid_k": ks, "kind": KINDS, "radius": radii}
     return xr.Dataset({"noise_step": (tuple(coords), steps)}, coords)
 
@@ -97,14 +101,11 @@ def equation_6(model: RiemannianDecoder, rows: np.ndarray) -> xr.Dataset:
     """The rise of the loss under noise, measured and as σ² Tr(JᵀG⁻¹J), on 500 training rows."""
     space, target = model.decoder_.space, rows[:500]
     z = torch.tensor(model.embedding_[:500])
-    sigmas = np.geomspace(0.003, 1, 6)
+    sigmas = np.array([0.003, 0.01, 0.03, 0.1, 0.3, 0.5])
 
     def decoded(normal: torch.Tensor, kind: str) -> np.ndarray:
         moved = space.perturb(z, normal.expand_as(z), kind)
         return model.decoder_.decode(moved, torch.device("cpu")).numpy()
-
-    def loss(normal: torch.Tensor, kind: str) -> float:
-        return float(np.square(decoded(normal, kind) - target).sum(1).mean())
 
     nudge = 1e-3  # central differences along the columns of G^(−1/2)
     axes = nudge * torch.eye(space.width, dtype=GEOMETRY)
@@ -112,12 +113,19 @@ def equation_6(model: RiemannianDecoder, rows: np.ndarray) -> xr.Dataset:
     trace = sum(np.square(slope).sum(1).mean() for slope in slopes)
     draws = torch.randn(16, *z.shape, generator=generator(0), dtype=GEOMETRY)
     draws = torch.cat([draws, -draws])  # opposite pairs cancel the gradient's term exactly
-    still = np.square(model.inverse_transform(z) - target).sum(1).mean()
-    rise = [[np.mean([loss(s * d, kind) for d in draws]) - still for s in sigmas] for kind in KINDS]
+    still = model.inverse_transform(z)
+    rise, alone = np.empty((2, len(KINDS), len(sigmas)))
+    for i, j in np.ndindex(rise.shape):
+        change = np.stack([decoded(sigmas[j] * draw, KINDS[i]) for draw in draws]) - still
+        alone[i, j] = np.square(change).sum(-1).mean()  # the rise if there were no residual
+        rise[i, j] = alone[i, j] + 2 * (change * (still - target)).sum(-1).mean()
+    dims = ("kind", "penalty_noise")
     return xr.Dataset(
         {
-            "penalty_measured": (("kind", "penalty_noise"), rise),
+            "penalty_measured": (dims, rise),
+            "penalty_without_residual": (dims, alone),
             "penalty_predicted": ("penalty_noise", sigmas**2 * trace),
+            "penalty_ratio": (dims, rise / (sigmas**2 * trace)),
         },
         {"kind": KINDS, "penalty_noise": sigmas},
     )
@@ -134,7 +142,10 @@ def prior_samples(model: RiemannianDecoder, train: np.ndarray, test: np.ndarray)
         {
             "draw_latent": (("draw", "axis"), latents),
             "draw_gap": (("source", "draw"), gaps),
-            "draw_plane": (("source", "draw", "component"), list(map(plane.transform, sources.values()))),
+            "draw_plane": (
+                ("source", "draw", "component"),
+                list(map(plane.transform, sources.values())),
+            ),
         },
         {"source": list(sources), "draw": np.arange(count), "axis": np.arange(latents.shape[1])},
     )
@@ -157,7 +168,7 @@ def umap(samples: Samples, seed: int) -> xr.Dataset:
 
 
 def other_data(seeds: list[int], device: str) -> xr.Dataset:
-    """``RiemannianDecoder`` at its defaults on test rows of other data, drawn anew for each seed."""
+    """The estimator's defaults on test rows of other data, drawn anew for each seed."""
     cases = []
     for draw, manifold in OTHER_DATA.values():
         scores = []
@@ -166,6 +177,8 @@ def other_data(seeds: list[int], device: str) -> xr.Dataset:
             model = RiemannianDecoder(manifold, seed=seed, device=device)
             fit_all([model], samples.values[samples.splits()["train"]])
             task = Score([model], samples, ("test",))
-            scores.append(task.dataset(map_tasks([task], "Scoring")[0]).drop_dims("sample").drop_vars("axis"))
+            scores.append(
+                task.dataset(map_tasks([task], "Scoring")[0]).drop_dims("sample").drop_vars("axis")
+            )
         cases.append(xr.concat(scores, "seed").squeeze("split", drop=True))
     return _prefixed(stack(cases, "case", list(OTHER_DATA)), "other", "pearson", "mse", "diverged")

@@ -1,0 +1,107 @@
+"""A figure or table with its caption, shown the same way in a notebook and in the book."""
+
+import io
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from html import escape
+from importlib import import_module
+
+import matplotlib as mpl
+import pandas as pd
+import seaborn as sns
+import xarray as xr
+from IPython.display import HTML, Image, display
+from matplotlib.figure import Figure
+
+THEME = {
+    **sns.axes_style("ticks"),
+    **sns.plotting_context("paper", font_scale=1.1),
+    "axes.prop_cycle": mpl.cycler(color=sns.color_palette("colorblind")),
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "figure.constrained_layout.use": True,
+}
+
+
+def swept(result: xr.Dataset) -> list[str]:
+    return list(json.loads(result.attrs.get("parameters", "{}")).get("sweep", {}))
+
+
+@dataclass(frozen=True)
+class Rendered:
+    content: bytes | pd.DataFrame
+    title: str
+    caption: str
+
+    def html(self, address: Callable[[bytes], str] | None = None) -> str:
+        """All text is escaped. A picture with no ``address`` gives its caption alone."""
+        body = ""
+        if isinstance(self.content, pd.DataFrame):
+            table = self.content.to_html(border=0, index_names=False, justify="left")
+            body = f'<div class="scroll" tabindex="0">{table}</div>'
+        elif address:
+            link = address(self.content)
+            body = f'<a href="{link}"><img src="{link}" alt="{escape(self.title)}"></a>'
+        caption = f"<figcaption><b>{escape(self.title)}.</b> {escape(self.caption)}</figcaption>"
+        return f'<figure class="result tex2jax_ignore mathjax_ignore">{body}{caption}</figure>'
+
+
+@dataclass(frozen=True)
+class Panel:
+    """``make`` draws it, and its docstring is the caption. It ``needs`` a variable to exist."""
+
+    title: str
+    make: Callable[[xr.Dataset], Figure | pd.DataFrame]
+    needs: str | Callable[[xr.Dataset], bool] = "pearson"
+    whole_sweep: bool = False
+
+    def suits(self, result: xr.Dataset) -> bool:
+        return self.needs in result if isinstance(self.needs, str) else self.needs(result)
+
+    def render(self, result: xr.Dataset, dpi: int = 130) -> Rendered:
+        caption = " ".join((self.make.__doc__ or "").split())
+        if swept(result) and not self.whole_sweep:
+            result = result.isel(dict.fromkeys(swept(result), 0))
+            point = ", ".join(f"{name} = {result[name].item()}" for name in swept(result))
+            caption += f" At the sweep's first point: {point}."
+        with mpl.rc_context(THEME):
+            made = self.make(result)
+            if isinstance(made, pd.DataFrame):
+                return Rendered(made, self.title, caption)
+            png = io.BytesIO()
+            made.savefig(png, format="png", dpi=dpi, metadata={"Software": None})
+        return Rendered(png.getvalue(), self.title, caption)
+
+
+def _origin(result: xr.Dataset) -> pd.DataFrame:
+    """From the dataset's attributes."""
+    own = result.attrs
+    changed = ", ".join(f"{key} = {value}" for key, value in json.loads(own["changed"]).items())
+    lines = {
+        "Data": own["data"],
+        "Profile": own["profile"],
+        "Changed parameters": changed or "none",
+        "Seeds": ", ".join(map(str, result["seed"].values)),
+        "Hardware": own["hardware"],
+        "Time": f"{own['wall_time_s']:,.0f} s" + " since it was resumed" * bool(own["resumed"]),
+        "Commit": own["commit"],
+        "Versions": ", ".join(map(" ".join, json.loads(own["versions"]).items())),
+    }
+    return pd.DataFrame({"": lines})
+
+
+def panels_of(experiment: str) -> dict[str, Panel]:
+    origin = Panel("How this result was made", _origin, whole_sweep=True)
+    return {"origin": origin} | import_module(f"rgd_repro.plots.{experiment}").PANELS
+
+
+def show(result: xr.Dataset, *names: str) -> None:
+    """Display panels in a notebook, leaving out those that this result has no data for."""
+    for panel in map(panels_of(result.attrs["experiment"]).__getitem__, names):
+        if panel.suits(result):
+            rendered = panel.render(result, dpi=80)
+            if isinstance(rendered.content, bytes):
+                display(Image(rendered.content, alt=rendered.title))
+            display(HTML(rendered.html()))

@@ -1,0 +1,103 @@
+"""Metrics over seeds as tables, beside the paper's where the data is the paper's."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from rgd_repro.data.papers import reported
+from rgd_repro.plots.panels import swept
+
+METRICS = {"pearson": "Pearson", "spearman": "Spearman", "mae": "MAE", "mse": "MSE"}
+SPLITS = ("train", "test")
+
+_LABELS = {
+    "euclidean": "Euclidean ℝ²",
+    "sphere": "Sphere S²",
+    "isotropic_1.0": "Lorentz, isotropic σ = 1.0",
+    "pvae": "P-VAE",
+    "pvae_optimised": "P-VAE, optimised latents",
+    "pvae_shallow": "P-VAE, one hidden layer",
+    "paper": "The authors' recipe",
+    "best": "Our recipe",
+    "best_start": "Our start alone",
+}
+
+
+def label(model: str) -> str:
+    return _LABELS.get(model, model.replace("lorentz_", "Lorentz, σ = "))
+
+
+def spread(values: xr.DataArray, digits: int = 2) -> str:
+    """Mean ± standard deviation over the seeds that did not diverge."""
+    if values.isnull().all():
+        return "–"
+    return f"{values.mean().item():.{digits}f} ± {values.std().item():.{digits}f}"
+
+
+def gaps(result: xr.Dataset) -> xr.Dataset:
+    """Each cell's distance from the paper's, over the larger of 0.03 and two of its deviations."""
+    paper = reported(result.attrs["experiment"])
+    allowed = (2 * paper.sel(statistic="std", drop=True)).clip(min=0.03)
+    ours = result[list(METRICS)].mean("seed")
+    return abs(ours - paper.sel(statistic="mean", drop=True)) / allowed
+
+
+def is_comparable(result: xr.Dataset) -> bool:
+    """Whether the result has the paper's data and one of its models."""
+    on_their_data = json.loads(result.attrs["parameters"])["data"] == "authors"
+    return on_their_data and gaps(result).sizes["model"] > 0
+
+
+def _cells(one: xr.Dataset, digits: int) -> dict[tuple[str, str], str]:
+    return {
+        (split.title(), name): spread(one[metric].sel(split=split), digits)
+        for split in SPLITS
+        for metric, name in METRICS.items()
+    }
+
+
+def scores(result: xr.Dataset) -> pd.DataFrame:
+    """Mean ± standard deviation over seeds. Pearson and Spearman correlate geodesic distance with
+    true distance over all pairs of rows; MAE and MSE are for the reconstruction. A seed that
+    diverged is counted beside its model's name, and left out of the means."""
+    rows, dims = {}, [*swept(result), "model"]
+    digits = 2 if is_comparable(result) and "best" not in result["model"] else 3
+    for index in np.ndindex(*(result.sizes[dim] for dim in dims)):
+        one = result.isel(dict(zip(dims, index, strict=True)))
+        parts = [label(one["model"].item()), *(f"{d} = {one[d].item()}" for d in swept(result))]
+        if failed := int(one["diverged"].sum()):
+            parts.append(f"{failed} of {one.sizes['seed']} diverged")
+        rows[", ".join(parts)] = _cells(one, digits)
+    return pd.DataFrame(rows).T
+
+
+def beside_paper(result: xr.Dataset) -> pd.DataFrame:
+    """Mean ± standard deviation over seeds, above the paper's. A † marks a mean that is farther
+    from the paper's than both 0.03 and two of the paper's standard deviations."""
+    paper, gap, rows = reported(result.attrs["experiment"]), gaps(result), {}
+    for model in (m for m in result["model"].values if m in gap["model"]):
+        one = result.sel(model=model)
+        failed = int(one["diverged"].sum())
+        ours = rows[label(model), f"here, {failed} diverged" if failed else "here"] = _cells(one, 2)
+        theirs = rows[label(model), "paper"] = {}
+        for split, metric in ((split, metric) for split in SPLITS for metric in METRICS):
+            cell, at = (split.title(), METRICS[metric]), {"model": model, "split": split}
+            ours[cell] += "" if gap[metric].sel(at) <= 1 else " †"
+            theirs[cell] = "{:.2f} ± {:.2f}".format(*paper[metric].sel(at).values)
+    return pd.DataFrame(rows).T
+
+
+def every_seed(result: xr.Dataset) -> pd.DataFrame:
+    """Test metrics, and the epochs that each model trained before it stopped."""
+    table = result[[*METRICS, "epochs_run", "diverged"]].sel(split="test", drop=True).to_dataframe()
+    table = table[[*METRICS, "epochs_run", "diverged"]].round(3).rename(index=label, level="model")
+    table = table.rename(index="seed {}".format, level="seed")
+    return table.rename(columns=METRICS | {"epochs_run": "Epochs", "diverged": "Diverged"})
+
+
+def print_metrics(result: xr.Dataset) -> None:
+    """Test Pearson and MSE to one decimal: coarse enough for nbval to compare between machines."""
+    means = result[["pearson", "mse"]].sel(split="test", drop=True).mean("seed", skipna=False)
+    print(means.to_dataframe().to_string(float_format="{:.1f}".format))

@@ -1,0 +1,96 @@
+"""The ``rgd-repro`` command. Heavy imports wait until the arguments have been checked."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from rgd_repro.experiments import NAMES
+from rgd_repro.runner.parameters import PROFILES, declared, read_assignment, read_file, resolve
+
+
+def _run(arguments: argparse.Namespace) -> None:
+    changes = read_file(arguments.params) if arguments.params else {}
+    changes |= dict(map(read_assignment, arguments.set))
+    names = arguments.experiments or NAMES
+    resolved = {name: resolve(name, arguments.profile, changes)[1] for name in names}
+    if arguments.device == "cuda":
+        from rgd_repro.backend import choose_device
+
+        choose_device(arguments.device)
+    arguments.out.mkdir(parents=True, exist_ok=True)
+    from rgd_repro.runner.notebooks import execute
+
+    for name, parameters in resolved.items():
+        typed = parameters.model_dump(include=set(changes))
+        execute(
+            name, arguments.out, {"profile": arguments.profile, "device": arguments.device} | typed
+        )
+        print(f"Wrote {arguments.out / name}.nc and {arguments.out / name}.ipynb")
+
+
+def _book(arguments: argparse.Namespace) -> None:
+    from rgd_repro.runner.book import build
+
+    print(f"Wrote {build()}")
+
+
+def _fetch(arguments: argparse.Namespace) -> None:
+    from rgd_repro.data.downloads import FILES, fetch
+
+    for name in FILES:
+        print(f"Checked {fetch(name)}")
+
+
+def _list(arguments: argparse.Namespace) -> None:
+    for name in NAMES:
+        print(name)
+        for key, field in declared(name).model_fields.items():
+            print(f"  {key:<17} {field.description}")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="rgd-repro", description="Re-run the book's experiments.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    run = commands.add_parser("run", help="run notebooks through papermill")
+    run.set_defaults(action=_run)
+    run.add_argument(
+        "experiments",
+        nargs="*",
+        metavar="EXPERIMENT",
+        help=f"of {', '.join(NAMES)}; all by default",
+    )
+    run.add_argument(
+        "--profile", choices=PROFILES, help="quick by default, except with your own data"
+    )
+    run.add_argument("--params", type=Path, metavar="FILE", help="YAML that changes the profile")
+    run.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="change one parameter, after FILE",
+    )
+    run.add_argument(
+        "--out", type=Path, default=Path("runs"), metavar="DIR", help="runs by default"
+    )
+    run.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto")
+    for name, action, meaning in (
+        ("book", _book, "build _build/html from the published results and yours in runs/"),
+        ("fetch", _fetch, "download the real data and check its hashes"),
+        ("list", _list, "show the experiments and their parameters"),
+    ):
+        commands.add_parser(name, help=meaning, description=meaning).set_defaults(action=action)
+    return parser
+
+
+def main(argv: list[str] | None = None) -> int:
+    arguments = _parser().parse_args(argv)
+    try:
+        arguments.action(arguments)
+    except (ValueError, OSError) as error:
+        print(f"rgd-repro: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("\nrgd-repro: interrupted; the same command resumes a run.", file=sys.stderr)
+        return 130
+    return 0

@@ -1,0 +1,98 @@
+"""From a profile, a parameter file and ``--set`` to an experiment's checked parameters."""
+
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from rgd_repro.experiments import NAMES
+from rgd_repro.experiments.parameters import Common
+from rgd_repro.runner import SHIPPED
+from rgd_repro.settings import unknown, validate
+
+PROFILES = ("quick", "paper", "best")
+OWN_DATA = "own data"
+"""What stands for the profile when a file is given and none is named: the parameters' defaults."""
+
+MOST_BYTES = 2**16
+
+
+class _Loader(yaml.BaseLoader):
+    """Leaves scalars as text for pydantic to type: 1e-3 is a number, and a file may be "no"."""
+
+    def construct_scalar(self, node: Any) -> Any:
+        empty = node.style is None and node.value in ("", "~", "null", "None")
+        return None if empty else node.value
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        keys = [key.value for key, _ in node.value]
+        for index, key in enumerate(keys):
+            if key in keys[:index]:
+                line = node.value[index][0].start_mark.line + 1
+                raise ValueError(f"{key} is set a second time on line {line}; keep one.")
+        return super().construct_mapping(node, deep)
+
+
+def _parse(text: str, source: object) -> Any:
+    try:
+        return yaml.load(text, _Loader)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        if "'\\t'" in str(error.problem):
+            raise ValueError(f"{source} has a tab on line {line}; use spaces instead.") from None
+        raise ValueError(
+            f"{source} is not YAML on line {line} ({error.problem}); mend it."
+        ) from None
+    except yaml.YAMLError:
+        raise ValueError(f"{source} holds a control character; save it as UTF-8 text.") from None
+
+
+def read_file(path: Path) -> dict[str, Any]:
+    """The ``key: value`` lines of a YAML file."""
+    if not path.is_file():
+        raise ValueError(f"there is no parameter file {path}; check the path.")
+    if path.stat().st_size > MOST_BYTES:
+        raise ValueError(f"{path} is over {MOST_BYTES >> 10} KiB; pass a file of parameters.")
+    try:
+        values = _parse(path.read_text(encoding="utf-8-sig"), path) or {}
+    except UnicodeDecodeError:
+        raise ValueError(f"{path} is not UTF-8 text; save it as UTF-8.") from None
+    if not isinstance(values, dict):
+        raise ValueError(f"{path} must have lines such as 'epochs: 20'.")
+    return values
+
+
+def read_assignment(text: str) -> tuple[str, Any]:
+    """One ``--set KEY=VALUE``. The value is YAML, except for ``data``, which stays as typed."""
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise ValueError(f"--set {text!r} has no value; write --set KEY=VALUE.")
+    key = key.strip()
+    return key, value if key == "data" else _parse(value, f"--set {key}")
+
+
+def declared(experiment: str) -> type[Common]:
+    if experiment not in NAMES:
+        raise unknown("experiment", experiment, NAMES)
+    return import_module(f"rgd_repro.experiments.{experiment}.parameters").Parameters
+
+
+def resolve(experiment: str, profile: str | None, changes: dict[str, Any]) -> tuple[str, Common]:
+    """The profile that applies, and its parameters with the reader's changes."""
+    model = declared(experiment)
+    if profile is None:
+        profile = "quick" if changes.get("data") in (None, *model.data_sets) else OWN_DATA
+    elif profile not in PROFILES:
+        raise unknown("profile", profile, PROFILES)
+    profiles = read_file(SHIPPED / "params" / f"{experiment}.yaml")
+    parameters = validate(model, profiles.get(profile, {}) | changes).with_checked_sweep()
+    if parameters.data not in model.data_sets and not Path(parameters.data).expanduser().is_file():
+        raise ValueError(
+            f"data is {parameters.data!r}, and there is no such file; give a path, or one of "
+            f"{', '.join(model.data_sets)}."
+        )
+    changed = {key for key, value in changes.items() if value is not None} | set(parameters.sweep)
+    for point in parameters.combinations():
+        point.check_changes(changed)
+    return profile, parameters
