@@ -127,6 +127,16 @@ class Factor:
         root = (vectors * values.sqrt().unsqueeze(-2)) @ vectors.mT
         return (root @ normal.unsqueeze(-1)).squeeze(-1)
 
+    def perturb(self, z: Tensor, normal: Tensor, kind: str) -> Tensor:
+        manifold, at = self.manifold, self.points(z)
+        if kind == "listing":  # geoopt's Lorentz edits its argument, hence the copy
+            tangent = manifold.egrad2rgrad(at, self.points(normal.clone()))
+        else:
+            tangent = self.points(self.isotropic(z, normal))
+        # geoopt's QR retraction has no gradient.
+        move = manifold.expmap if isinstance(manifold, geoopt.EuclideanStiefel) else manifold.retr
+        return self.flat(move(at, tangent if self.scale == 1 else tangent / self.scale))
+
     def basis(self) -> Tensor:
         """An orthonormal basis of the tangent space at the origin, a vector a row."""
         axes = torch.eye(self.width, dtype=GEOMETRY)
@@ -210,6 +220,7 @@ class Space:
             factor.is_complex for factor in self.factors
         ):
             raise ValueError("geoopt's products cannot hold a Siegel space; use it on its own.")
+        self.has_matrices = any(len(factor.shape) > 1 for factor in self.factors)
         self.signs = torch.cat([factor.signs() for factor in self.factors])
         self.is_compact = all(factor.is_compact for factor in self.factors)
         whole = Factor(self.manifold, shape)
@@ -249,23 +260,21 @@ class Space:
     def origin(self) -> Tensor:
         return torch.cat([factor.origin() for factor in self.factors])
 
-    def isotropic(self, z: Tensor, normal: Tensor) -> Tensor:
-        """Turn standard normal coordinates into tangent vectors at z with covariance G⁻¹(z)."""
-        parts = [factor.isotropic(*own) for factor, *own in self.split(z, normal)]
-        return parts[0] if len(parts) == 1 else torch.cat(parts, -1)
-
     def perturb(self, z: Tensor, normal: Tensor, kind: str) -> Tensor:
         """Add geometry-aware noise, given coordinates ``normal`` drawn from N(0, σ²I).
 
         "isotropic" is Section 3.1: a tangent vector with covariance σ²G⁻¹. "listing" is
         Listing S2: G⁻¹ times the draw, so the covariance is σ²G⁻² in a chart.
         """
-        at = self.points(z)
-        if kind == "listing":  # geoopt's Lorentz edits its argument, hence the copy
-            return self.flat(
-                self.manifold.retr(at, self.manifold.egrad2rgrad(at, self.points(normal.clone())))
-            )
-        return self.flat(self.manifold.retr(at, self.points(self.isotropic(z, normal))))
+        parts = [factor.perturb(at, own, kind) for factor, at, own in self.split(z, normal)]
+        return parts[0] if len(parts) == 1 else torch.cat(parts, -1)
+
+    def parameter(self, z: Tensor) -> geoopt.ManifoldParameter:
+        """Flat points as a parameter of geoopt's optimisers, sharing their memory if real."""
+        manifold = copy.copy(self.manifold)
+        if self.factors[0].is_complex:  # geoopt's own drops an axis that its Adam needs
+            manifold.component_inner = lambda x, u: self.manifold.inner(x, u)[..., None, None]
+        return geoopt.ManifoldParameter(self.points(z), manifold=manifold)
 
     def distances(self, a: Tensor, b: Tensor) -> Tensor:
         """The geodesic distance from each row of a to each row of b."""

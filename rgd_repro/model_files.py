@@ -9,7 +9,7 @@ from typing import Any
 
 import geoopt
 import torch
-from geoopt.manifolds.siegel.vvd_metrics import SiegelMetricFactory
+from geoopt.manifolds.siegel.vvd_metrics import SiegelMetricFactory, SiegelMetricType
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 
@@ -64,7 +64,7 @@ def _build(description: dict[str, Any], shape: list[int]) -> geoopt.Manifold:
     if "intersection" in options:
         return kind(torch.eye(options["intersection"]))
     if "metric" in options:
-        return kind(geoopt.manifolds.siegel.SiegelMetricType(options["metric"]), rank=shape[-1])
+        return kind(SiegelMetricType(options["metric"]), rank=shape[-1])
     return kind(**options)
 
 

@@ -36,6 +36,8 @@ def fetch(name: str) -> Path:
     cache = pooch.os_cache("rgd-repro") / name
     try:
         return Path(pooch.retrieve(url, sha256, cache.name, cache.parent))
+    except ValueError:
+        raise ValueError(f"the download of {url} has the wrong hash; try again later.") from None
     except requests.RequestException as error:
         raise ValueError(
             f"could not download {url} ({type(error).__name__}); run `rgd-repro fetch` online, "

@@ -12,7 +12,7 @@ from rgd_repro.backend import GEOMETRY, choose_device, generator
 from rgd_repro.decoder.model import BLOCK, Decoder, widths
 from rgd_repro.decoder.network import initial_weights
 from rgd_repro.decoder.recipes import Recipe
-from rgd_repro.decoder.start import landmark_start
+from rgd_repro.decoder.start import landmark_start, pad, trim
 from rgd_repro.decoder.stopping import Monitor, State, train
 from rgd_repro.decoder.targets import Targets
 from rgd_repro.decoder.training import DecoderStack
@@ -60,6 +60,17 @@ class Fit:
         weights = initial_weights(widths(space, recipe, features, state), random, recipe.landmarks)
         return state | {"weights": weights, "seed": torch.tensor(member.seed)}
 
+    @property
+    def _first_width(self) -> int:
+        return (*self.recipe.hidden, self.data.shape[1])[0]
+
+    def _begin(self) -> list[State]:
+        states = [self.first_state(member) for member in self.members]
+        if not self.recipe.landmarks:
+            return states
+        most = max(len(state["anchors"]) for state in states)
+        return [pad(state, most, self._first_width) for state in states]
+
     def _units(self) -> State:
         """Our recipe centres real data and gives it one scale, which keeps its geometry."""
         shift, scale = np.zeros(self.data.shape[1]), 1.0
@@ -80,10 +91,11 @@ class Fit:
         device, units = choose_device(self.device), self._units()
         targets = Targets(self.data, self.recipe.loss, device, **units)
         build = partial(DecoderStack, self.space.to(device), self.recipe, targets, self.trained)
-        firsts = lambda: [self.first_state(member) for member in self.members]  # noqa: E731
-        fits = train(firsts, build, self.recipe, self.trained < targets.count, device, monitor)
+        fits = train(self._begin, build, self.recipe, self.trained < targets.count, device, monitor)
         for fit in fits:
             kept = fit["kept"] = fit.get("kept", {}) | units
+            if "idle" in kept:
+                trim(kept, self._first_width)
             if fit["reason"] == "diverged" or self._blown_up(kept, targets, device):
                 fit["reason"] = "diverged"
             elif not self.recipe.landmarks:

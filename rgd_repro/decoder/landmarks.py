@@ -1,7 +1,7 @@
 """Landmarks of the data, and the distances between them that the latent space should keep.
 
 No label is used. Rows are summarised either as the nodes of a tree or as k-means centres on a
-neighbourhood graph; the tree is taken when it explains the rows' distances better than a plane.
+neighbourhood graph. The tree is taken if it explains the rows' distances about as well as a plane.
 """
 
 import warnings
@@ -61,6 +61,14 @@ def _nodes(rows: np.ndarray, seed: int) -> np.ndarray:
     return labels
 
 
+def _whitened_centres(rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """The centres in units of the noise around them, which undoes a rescaling of the features."""
+    centres = group_means(rows, labels)
+    noise = rows - centres[labels]
+    variances, axes = np.linalg.eigh(noise.T @ noise / len(noise))
+    return centres @ axes / np.sqrt(variances + 0.2 * variances.mean() + 1e-6 * rows.var() + 1e-300)
+
+
 def _path_lengths(lengths: np.ndarray, costs: np.ndarray, root: int, pull: float) -> np.ndarray:
     """Distances along a Prim-Dijkstra tree: ``pull`` 0 spans least, 1 keeps paths from the root."""
     size = len(lengths)
@@ -85,12 +93,12 @@ def tree_distances(centres: np.ndarray, random: np.random.Generator) -> np.ndarr
     root = int(costs.sum(1).argmin())
     pulls = np.linspace(0, 0.3, 12)
     jitters = (
-        squareform(random.lognormal(0, 0.1, len(costs) * (len(costs) - 1) // 2)) for _ in pulls
+        squareform(random.lognormal(0, 0.07, len(costs) * (len(costs) - 1) // 2)) for _ in pulls
     )
     trees = (
         _path_lengths(lengths, costs * j, root, p) for j, p in zip(jitters, pulls, strict=True)
     )
-    return sum(trees) / len(pulls)
+    return sum(trees, np.zeros_like(lengths)) / len(pulls)
 
 
 def graph_distances(centres: np.ndarray) -> np.ndarray:
@@ -106,7 +114,7 @@ def _tree_wins(rows: np.ndarray, labels: np.ndarray, paths: np.ndarray) -> bool:
     along_tree = squareform(paths[np.ix_(labels, labels)], checks=False)
     with np.errstate(invalid="ignore", divide="ignore"):  # a constant distance wins nothing
         _, tree, flat = np.corrcoef([pdist(rows), along_tree, pdist(rows[:, :2])])[0]
-    return bool(tree > flat)
+    return bool(tree > flat - 0.08)  # a plane fits straight distances more easily than paths do
 
 
 def find_landmarks(data: Any, seed: int, try_tree: bool) -> tuple[Any, np.ndarray, bool]:
@@ -116,7 +124,7 @@ def find_landmarks(data: Any, seed: int, try_tree: bool) -> tuple[Any, np.ndarra
     rows = _principal_components(data, seed)
     if try_tree:
         labels = _nodes(rows, seed)
-        paths = tree_distances(group_means(rows, labels), random)
+        paths = tree_distances(_whitened_centres(rows, labels), random)
         if _tree_wins(rows, labels, paths):
             return group_means(data, labels), paths, True
     if rows.shape[1] >= 8:  # components near the median are taken for noise

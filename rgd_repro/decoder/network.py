@@ -64,7 +64,7 @@ class Network:
         """(models, rows, inputs) to (models, rows, outputs)."""
         if self.gate is not None:
             x = torch.bmm(x, self.gate).to(NETWORK).softmax(-1)
-            x = functional.threshold_(x, 1e-9, 0)  # denormal numbers would slow every product
+            x = torch.threshold_(x, 1e-9, 0)  # denormal numbers would slow every product
         self._inputs, self._sums = [], []
         for depth, (weight, bias) in enumerate(self.layers):
             if depth:

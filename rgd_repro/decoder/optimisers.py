@@ -22,11 +22,12 @@ class Latents:
 
     def __init__(self, space: Space, state: State) -> None:
         self.space = space
-        points = space.points(by_coordinate(state["z"]))
-        self.points = geoopt.ManifoldParameter(points, manifold=space.manifold)
+        self.points = space.parameter(by_coordinate(state["z"]))
         self.optimiser = geoopt.optim.RiemannianAdam([self.points], betas=LATENT_BETAS, stabilize=5)
         if "z_step" in state:
-            moments = {key: torch.empty_like(points).copy_(state[f"z_{key}"]) for key in MOMENTS}
+            moments = {
+                key: torch.empty_like(self.points.data).copy_(state[f"z_{key}"]) for key in MOMENTS
+            }
             self.optimiser.state[self.points] = {"step": int(state["z_step"][0]), **moments}
 
     @property

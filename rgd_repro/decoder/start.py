@@ -9,6 +9,7 @@ import torch
 from scipy.linalg import eigh
 from sklearn.metrics import pairwise_distances_argmin
 from torch import Tensor
+from torch.nn import functional
 
 from rgd_repro.backend import GEOMETRY, generator
 from rgd_repro.decoder.landmarks import find_landmarks
@@ -52,18 +53,18 @@ def lay_out(space: Space, distances: np.ndarray, tree: bool, random: torch.Gener
     """
     wanted = torch.tensor(distances, dtype=GEOMETRY)
     radius = math.hypot(*(factor.radius * factor.scale for factor in space.factors))
-    on_matrices = any(len(factor.shape) > 1 for factor in space.factors)
+    roomy = tree and not space.has_matrices
     if space.is_compact:
         wanted *= radius * math.pi / 2 / wanted.mean().clamp_min(1e-12)
     else:
-        reach = min(8, 2 + math.log(len(wanted))) if tree and not on_matrices else 1
+        reach = min(8, 2 + math.log(len(wanted))) if roomy else 1
         wanted *= radius * reach / wanted.amax(1).min().clamp_min(1e-12)
-    size = 0.1 if tree and not on_matrices else 1.0
+    size = 0.1 if roomy else 1.0
     z = _first_layout(space, wanted * size, random)
     # Distances between matrices are absent or slow. On a line, stress only sorts the noise.
-    if on_matrices or sum(len(factor.basis()) for factor in space.factors) == 1:
+    if space.has_matrices or sum(len(factor.basis()) for factor in space.factors) == 1:
         return z
-    points = geoopt.ManifoldParameter(space.points(z), manifold=space.manifold)
+    points = space.parameter(z)
     optimiser = geoopt.optim.RiemannianAdam([points], betas=(0.8, 0.9), stabilize=1)
     for step in range(LAYOUT_STEPS):
         done = step / LAYOUT_STEPS
@@ -76,6 +77,31 @@ def lay_out(space: Space, distances: np.ndarray, tree: bool, random: torch.Gener
         (points.grad,) = torch.autograd.grad((errors - errors.mean()).square().sum(), points)
         optimiser.step()
     return space.flat(points.detach().as_subclass(Tensor))
+
+
+def pad(state: State, count: int, outputs: int) -> State:
+    """A model with idle anchors in front, so that it stacks with those that have ``count``.
+
+    ``outputs`` is the width of the first layer. The gate gives an idle anchor exactly zero.
+    """
+    idle = count - len(state["anchors"])
+    gate = functional.pad(state["gate"], (idle, 0))
+    gate[-1, :idle] = -1e30
+    anchors = functional.pad(state["anchors"], (0, 0, idle, 0))
+    weights = functional.pad(state["weights"], (idle * outputs, 0))
+    return state | {
+        "gate": gate,
+        "anchors": anchors,
+        "weights": weights,
+        "idle": torch.tensor(idle),
+    }
+
+
+def trim(state: State, outputs: int) -> None:
+    """Undo ``pad``."""
+    idle = int(state.pop("idle"))
+    state["gate"], state["anchors"] = state["gate"][:, idle:].contiguous(), state["anchors"][idle:]
+    state["weights"] = state["weights"][idle * outputs :]
 
 
 def landmark_start(space: Space, data: Any, trained: int, seed: int) -> State:
@@ -93,7 +119,7 @@ def landmark_start(space: Space, data: Any, trained: int, seed: int) -> State:
     widths, nearest = chords.kthvalue(neighbour + 1, 0)
     widths = widths.clamp_min(max(1e-2 * float(widths.median()), 1e-10))
     spacing = widths.sqrt()
-    if all(len(factor.shape) == 1 for factor in space.factors):
+    if not space.has_matrices:
         spacing = space.distances(anchors, anchors).gather(0, nearest[None])
     z = anchors[pairwise_distances_argmin(data, centres)]
     return {

@@ -1,6 +1,7 @@
 """Pictures of latents on any of the named manifolds, with the true tree drawn over them."""
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from matplotlib import colormaps
 from matplotlib.axes import Axes
@@ -50,16 +51,14 @@ def scatter(axes: Axes, result: xr.Dataset, plane: np.ndarray, disc: bool = Fals
     rows = rows[:: 1 + len(rows) // MOST_POINTS]
     colours = None
     if "sample_node" in result:
-        node = xr.DataArray(result["sample_node"].values[rows].astype(int), dims="row", name="node")
+        node = result["sample_node"].values[rows].astype(int)
         colours = _colours(result).to_rgba(result["node_level"].values[node])
-        medians = (
-            xr.DataArray(plane[rows], dims=("row", "xy")).to_pandas().groupby(node.values).median()
-        )
+        medians = pd.DataFrame(plane[rows]).groupby(node).median()
         ends = medians.reindex(range(result.sizes["node"])).to_numpy()
         parent = result["node_parent"].fillna(-1).values.astype(int)
         edges = np.stack([ends, ends[parent]], 1)[parent >= 0]
         axes.add_collection(LineCollection(list(edges), colors="0.15", linewidths=0.4, zorder=3))
-    axes.scatter(*plane[rows].T, c=colours, s=5, linewidths=0)
+    axes.scatter(plane[rows, 0], plane[rows, 1], c=colours, s=5, linewidths=0)
     if disc:
         axes.add_patch(Circle((0, 0), 1, fill=False, color="0.5", linewidth=0.6))
         axes.set(xlim=(-1.04, 1.04), ylim=(-1.04, 1.04), xticks=[-1, 0, 1], yticks=[-1, 0, 1])

@@ -13,11 +13,12 @@ import seaborn as sns
 import xarray as xr
 from IPython.display import HTML, Image, display
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 THEME = {
     **sns.axes_style("ticks"),
     **sns.plotting_context("paper", font_scale=1.1),
-    "axes.prop_cycle": mpl.cycler(color=sns.color_palette("colorblind")),
+    "axes.prop_cycle": cycler(color=sns.color_palette("colorblind")),
     "axes.spines.top": False,
     "axes.spines.right": False,
     "legend.frameon": False,

@@ -54,10 +54,10 @@ def _prefixed(data: xr.Dataset, prefix: str, *names: str) -> xr.Dataset:
 
 def grid(parameters: Parameters, samples: Samples, device: str) -> xr.Dataset:
     """Figures 3c and S2: the first seed at each curvature and noise, scored on training rows."""
-    shared = parameters.model_dump(include={"lr", "latent_lr"}) | {"seed": parameters.seeds[0]}
+    shared = parameters.model_dump(include={"lr", "latent_lr"})
     shared |= {"recipe": "paper", "epochs": parameters.epochs or 800, "device": device}
     models = [
-        RiemannianDecoder(curvature=-1 / k, noise=noise, **shared)
+        RiemannianDecoder(curvature=-1 / k, noise=noise, seed=parameters.seeds[0], **shared)
         for k in parameters.grid_k
         for noise in parameters.grid_noise
     ]
