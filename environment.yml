@@ -1,0 +1,42 @@
+# The packages of pyproject.toml with all its extras; a test keeps the two in step.
+name: rgd-repro
+channels: [conda-forge, nodefaults]
+dependencies:
+  - python>=3.11,<3.13
+  - anndata>=0.11
+  - filelock>=3.12
+  - h5netcdf>=1.3
+  - h5py>=3.10
+  - hatchling>=1.25
+  - ipykernel>=6.29
+  - jinja2>=3.1
+  - joblib>=1.4
+  - jupyter-book>=1.0.4,<2
+  - latex2mathml>=3.77
+  - matplotlib-base>=3.9
+  - mypy>=1.11
+  - nbval>=0.11
+  - numpy>=2
+  - pandas>=2.2
+  - papermill>=2.6
+  - pooch>=1.8
+  - psutil>=5.9
+  - pydantic>=2.7
+  - pytest>=8
+  - pyyaml>=6
+  - requests>=2.31
+  - ruff>=0.8
+  - safetensors>=0.4
+  - scikit-learn>=1.6
+  - scipy>=1.13
+  - seaborn>=0.13
+  - pytorch>=2.11
+  - tqdm>=4.66
+  - types-pyyaml>=6
+  - types-requests
+  - umap-learn>=0.5.7
+  - xarray>=2025.9
+  - pip
+  - pip:
+      - geoopt>=0.5.1,<0.6
+      - --editable .

@@ -1,0 +1,5 @@
+manifold: sphere
+lr: 0.001
+noise: 0.5
+epochs: 20
+seeds: 3

@@ -1,0 +1,8 @@
+manifold: sphere
+lr: 0.001
+noise: 0.5
+epochs: 20
+seeds:
+	- 0
+	- 1
+	- 2

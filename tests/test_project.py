@@ -1,0 +1,70 @@
+"""The repository's own rules: layers, environments, notebooks and the manual's examples."""
+
+import ast
+import re
+import tomllib
+
+import nbformat
+import pytest
+import yaml
+from conftest import ROOT
+
+CORE = {"backend", "manifolds", "decoder"}
+LAYERS = [
+    CORE,
+    {"files", "tasks", "settings", "inputs", "model_files", "estimator"},
+    {"baselines", "data"},
+    {"experiments", "plots"},
+    {"runner"},
+]
+
+
+def test_imports_point_towards_the_core():
+    level = {name: number for number, layer in enumerate(LAYERS) for name in layer}
+    outside = {"pathlib", "os", "io", "yaml", "pydantic", "tqdm", "matplotlib", "xarray"}
+    for path in set((ROOT / "rgd_repro").rglob("*.py")) - {ROOT / "rgd_repro/__init__.py"}:
+        own = path.relative_to(ROOT / "rgd_repro").parts[0].removesuffix(".py")
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+                for top, *rest in ((prefix + alias.name).split(".") for alias in node.names):
+                    assert top != "rgd_repro" or level[rest[0]] <= level[own], path
+                    assert own not in CORE or top not in outside, path
+
+
+def test_the_conda_environment_agrees_with_pyproject():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    wanted = {
+        *project["dependencies"],
+        *(x for xs in project["optional-dependencies"].values() for x in xs),
+    }
+    *conda, pip = yaml.safe_load((ROOT / "environment.yml").read_text())["dependencies"]
+    listed = {
+        re.sub(
+            "^pytorch|^matplotlib-base", lambda m: m[0].removeprefix("py").removesuffix("-base"), x
+        )
+        for x in conda
+    }
+    assert listed | set(pip["pip"]) == wanted | {
+        f"python{project['requires-python']},<3.13",
+        "pip",
+        "--editable .",
+    }
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
+def test_notebooks_hold_the_outputs_that_nbval_compares(path):
+    """nbval passes a notebook that was never run."""
+    cells = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
+    marked = [cell for cell in cells if "NBVAL_CHECK_OUTPUT" in cell.source]
+    assert marked and all(cell.outputs for cell in marked)
+    assert not any("assert" in cell.source for cell in cells)
+
+
+@pytest.mark.parametrize("page", ["README.md", "book/python.md"])
+def test_the_manuals_python_runs(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+    names = {}
+    exec("\n".join(blocks), names)
+    assert names["z"].shape == (len(names["X"]), 3)
