@@ -18,3 +18,4 @@ sphinx:
     html_css_files: [results.css]
     html_math_renderer: mathml
     html_static_path: [static]
+    myst_heading_anchors: 2

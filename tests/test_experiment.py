@@ -71,7 +71,7 @@ def test_quick_scores_are_within_tolerance_of_the_stored_run(quick):
     stored = storage.read(ROOT / "tests/stored/result-1.nc")
     for metric in ("pearson", "mse"):
         now, then = (each[metric].sel(split="train").mean("seed") for each in (quick, stored))
-        xr.testing.assert_allclose(now, then, atol=0.04)
+        xr.testing.assert_allclose(now, then, atol=0.015)
 
 
 def test_equation_6_holds_for_small_isotropic_noise_and_no_residual(quick):

@@ -30,7 +30,7 @@ def figure_3(result: xr.Dataset) -> Figure:
 
 def all_latents(result: xr.Dataset) -> Figure:
     """Training rows of the first seed; lines are the true tree's edges, where those are known.
-    Hyperbolic space is in polar view, where the distance from the centre is the geodesic distance
+    Curved spaces are in polar view, where the distance from the centre is the geodesic distance
     from the origin: on a disc, deep levels would crowd onto the rim."""
     models = [model for model in result["model"].values if model != "pvae_optimised"]
     models = models or ["pvae_optimised"]  # it has the P-VAE's training latents
@@ -123,7 +123,7 @@ def equation_6(result: xr.Dataset) -> Figure:
     """How much noise raises a trained model's loss, on up to 500 training rows with 32 draws each,
     beside equation 6's σ² Tr(JᵀG⁻¹J). A ratio of 1 is agreement. With no residual, the targets
     are the model's own reconstructions."""
-    figure, sigma = Figure((9, 3.2)), result["penalty_noise"]
+    figure, sigma = Figure((9, 3.5)), result["penalty_noise"]
     rise, ratio = figure.subplots(1, 2)
     predicted = result["penalty_predicted"]
     rise.plot(sigma, predicted, ":", color="0.3", label="equation 6")
@@ -135,7 +135,8 @@ def equation_6(result: xr.Dataset) -> Figure:
         ratio.plot(sigma, measured / predicted, marker=marker)
     rise.set(xscale="log", yscale="log", xlabel="noise σ", ylabel="rise in the loss of a row")
     ratio.set(xscale="log", xlabel="noise σ", ylabel="measured / equation 6", ylim=(0, None))
-    rise.legend(title=tables.label(result["featured"].item()))
+    rise.set_title(tables.label(result["featured"].item()))
+    figure.legend(loc="outside lower center", ncols=4)
     return figure
 
 
@@ -156,7 +157,7 @@ def prior(result: xr.Dataset) -> Figure:
         plane.scatter(points[:, 0], points[:, -1], s=4, label=name)
         sns.ecdfplot(result["draw_gap"].sel(source=source).values, ax=gap)
     plane.set(xlabel="first component", ylabel="second component")
-    gap.set(xlabel="distance to the nearest training row", ylabel="share at most this far")
+    gap.set(xlabel="distance to nearest row", ylabel="share at most this far")
     figure.legend(loc="outside lower center", ncols=3, markerscale=3)
     return figure
 

@@ -11,6 +11,8 @@ from matplotlib.colors import BoundaryNorm
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 
+from rgd_repro.manifolds import Space
+
 MOST_POINTS = 20_000
 
 
@@ -31,9 +33,15 @@ def flatten(
             "polar": length / (radius * np.arcsinh(length / radius)),
         }
         return z[:, 1:3] / shrink[view][:, None], f"{view} x", f"{view} y"
-    if manifold == "sphere":
-        longitude, latitude = np.arctan2(z[:, 1], z[:, 0]), np.arcsin(z[:, 2].clip(-1, 1))
-        return np.c_[longitude, latitude], "longitude (rad)", "latitude (rad)"
+    if manifold == "sphere":  # the polar view from the point where the authors' latents start
+        centre = Space.named("sphere").origin().numpy()
+        across = z[:, :3] @ np.linalg.svd(centre[None])[2][1:].T
+        length = np.linalg.norm(across, axis=1) + 1e-30
+        return (
+            across * (np.arctan2(length, z[:, :3] @ centre) / length)[:, None],
+            "polar x",
+            "polar y",
+        )
     if manifold == "torus":
         return np.arctan2(z[:, [1, 3]], z[:, [0, 2]]), "first angle (rad)", "second angle (rad)"
     return z[:, :2], "z₁", "z₂"
@@ -91,7 +99,7 @@ def add_key(figure: Figure, result: xr.Dataset) -> Figure:
             location="bottom",
             fraction=0.12 / figure.get_figheight(),
             aspect=25,
-            pad=0.02,
+            pad=0.2 / figure.get_figheight(),
             ticks=range(0, levels, 1 + levels // 12),
             label="level in the tree",
         ).minorticks_off()

@@ -50,9 +50,9 @@ def is_comparable(result: xr.Dataset) -> bool:
     return on_their_data and gaps(result).sizes["model"] > 0
 
 
-def _cells(one: xr.Dataset, digits: int) -> dict[tuple[str, str], str]:
+def _cells(one: xr.Dataset) -> dict[tuple[str, str], str]:
     return {
-        (split.title(), name): spread(one[metric].sel(split=split), digits)
+        (split.title(), name): spread(one[metric].sel(split=split))
         for split in SPLITS
         for metric, name in METRICS.items()
     }
@@ -63,13 +63,12 @@ def scores(result: xr.Dataset) -> pd.DataFrame:
     true distance over all pairs of rows; MAE and MSE are for the reconstruction. A seed that
     diverged is counted beside its model's name, and left out of the means."""
     rows, dims = {}, [*swept(result), "model"]
-    digits = 2 if is_comparable(result) and "best" not in result["model"] else 3
     for index in np.ndindex(*(result.sizes[dim] for dim in dims)):
         one = result.isel(dict(zip(dims, index, strict=True)))
         parts = [label(one["model"].item()), *(f"{d} = {one[d].item()}" for d in swept(result))]
         if failed := int(one["diverged"].sum()):
             parts.append(f"{failed} of {one.sizes['seed']} diverged")
-        rows[", ".join(parts)] = _cells(one, digits)
+        rows[", ".join(parts)] = _cells(one)
     return pd.DataFrame(rows).T
 
 
@@ -80,7 +79,7 @@ def beside_paper(result: xr.Dataset) -> pd.DataFrame:
     for model in (m for m in result["model"].values if m in gap["model"]):
         one = result.sel(model=model)
         failed = int(one["diverged"].sum())
-        ours = rows[label(model), f"here, {failed} diverged" if failed else "here"] = _cells(one, 2)
+        ours = rows[label(model), f"here, {failed} diverged" if failed else "here"] = _cells(one)
         theirs = rows[label(model), "paper"] = {}
         for split, metric in ((split, metric) for split in SPLITS for metric in METRICS):
             cell, at = (split.title(), METRICS[metric]), {"model": model, "split": split}

@@ -37,7 +37,7 @@ def _source(book: Path, name: str, experiment: str) -> xr.Dataset:
         scores = [
             each[[k for k, v in each.items() if {"model", "seed"} <= set(v.dims)]] for each in both
         ]
-        return xr.concat(scores, "model").assign_attrs(profile="paper and best")
+        return xr.concat(scores, "model").drop_attrs()
     return storage.read(_path(book, name, experiment))
 
 
