@@ -12,8 +12,17 @@ parse:
 bibtex_bibfiles: [references.bib]
 
 sphinx:
-  extra_extensions: [rgd_repro.runner.pages]
   config:
+    extensions:  # fewer than Jupyter Book's own, which add scripts for live code and comments
+      - jupyter_book
+      - myst_nb
+      - sphinx_book_theme
+      - sphinx_copybutton
+      - sphinx_design
+      - sphinx_external_toc
+      - sphinxcontrib.bibtex
+      - rgd_repro.runner.pages
+    html_context: {default_mode: auto}
     bibtex_reference_style: author_year
     html_css_files: [results.css]
     html_math_renderer: mathml

@@ -1,9 +1,8 @@
 """``RiemannianDecoder`` and ``fit_all``: the decoder behind scikit-learn's conventions."""
 
 import warnings
-from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -17,11 +16,10 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from rgd_repro import inputs, model_files
-from rgd_repro.backend import choose_device, generator, stack_size
+from rgd_repro.backend import choose_device, generator
 from rgd_repro.decoder import recipes
-from rgd_repro.decoder.fitting import Fit, Member
 from rgd_repro.decoder.model import Decoder
-from rgd_repro.manifolds import Space
+from rgd_repro.planning import plan
 from rgd_repro.settings import DecoderSettings, validate
 from rgd_repro.tasks import map_tasks
 
@@ -117,8 +115,8 @@ class RiemannianDecoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         """Latents for new rows, found with the decoder frozen."""
         decoder = self._fitted()
         names = getattr(self, "feature_names_in_", None)
-        data = _matching(X, self.n_features_in_, None if names is None else list(names))
-        _check_range(data, decoder.recipe.loss)
+        data = inputs.matching(X, self.n_features_in_, None if names is None else list(names))
+        inputs.check_range(data, decoder.recipe.loss)
         (z,) = map_tasks([partial(decoder.place, data, self._device())], "Placing rows")
         return decoder.space.points(z).numpy()
 
@@ -156,7 +154,7 @@ class RiemannianDecoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         """Write the fitted model to one safetensors file, which holds no code."""
         decoder = self._fitted()
         record = {
-            "parameters": _settings(self).model_dump(mode="json", exclude={"device"}),
+            "parameters": _settings(self).model_dump(mode="json", exclude={"manifold", "device"}),
             "named": self.manifold if isinstance(self.manifold, str) else None,
             "recipe": asdict(decoder.recipe),
             "features": list(getattr(self, "feature_names_in_", [])),
@@ -232,96 +230,22 @@ def _divergence(model: RiemannianDecoder) -> str:
 
 
 def _settings(model: RiemannianDecoder) -> DecoderSettings:
-    return validate(
-        DecoderSettings, {k: v for k, v in model.get_params().items() if k != "manifold"}
-    )
-
-
-def _matching(table: Any, features: int, names: list[str] | None) -> Any:
-    data, given = inputs.as_matrix(table), inputs.column_names(table)
-    if data.shape[1] != features:
-        raise ValueError(
-            f"X has {data.shape[1]} features, but RiemannianDecoder is expecting {features} "
-            "features as input; pass the columns that it is fitted on."
-        )
-    for got, expected in zip(given or [], names or [], strict=False):
-        if got != expected:
-            raise ValueError(
-                f"column {got!r} stands where the fitted data has {expected!r}; "
-                "pass the same columns in the same order."
-            )
-    return data
-
-
-def _check_range(data: Any, loss: str) -> None:
-    if loss == "bce" and ((inputs.stored(data) < 0) | (inputs.stored(data) > 1)).any():
-        raise ValueError(
-            "cross entropy needs values from 0 to 1; for other data fit with loss='mse'."
-        )
-
-
-def _space(manifold: Any, given: DecoderSettings) -> Space:
-    if given.curvature != -0.2 and manifold != "hyperbolic":
-        raise ValueError("curvature= is for manifold='hyperbolic'; leave it out for others.")
-    if not isinstance(manifold, geoopt.Manifold):
-        if given.shape is not None:
-            raise ValueError("shape= is for geoopt manifolds; a named manifold takes dim=.")
-        if manifold == "circle" and given.dim > 2:
-            raise ValueError("a circle has one dimension; use manifold='torus' for more.")
-        return Space.named(manifold, given.dim, given.curvature)
-    shape = given.shape or getattr(manifold, "n_elements", None)
-    if shape is None:
-        raise ValueError("a geoopt manifold needs the shape of one point, such as shape=(3,).")
-    return Space(manifold, shape if isinstance(shape, tuple) else (shape,))
-
-
-def _recipe(given: DecoderSettings, space: Space, loss: str, rows: int) -> recipes.Recipe:
-    if given.recipe == "best":
-        recipe = recipes.best(loss, rows)
-    else:
-        hyperbolic = any(isinstance(f.manifold, geoopt.Lorentz) for f in space.factors)
-        recipe = recipes.paper(loss, space.is_compact, hyperbolic)
-    changes = given.model_dump(exclude_none=True, exclude={"loss", "noise", "latent_lr"})
-    return replace(recipe, **{k: v for k, v in changes.items() if hasattr(recipe, k)})
+    return validate(DecoderSettings, model.get_params())
 
 
 def _fit(models: list[RiemannianDecoder], X: Any, validation: Any) -> None:
     settings = [_settings(model) for model in models]
     data, names = inputs.as_matrix(X, least_rows=2), inputs.column_names(X)
-    rows, values = data.shape[0], inputs.stored(data)
-    usual_loss = "bce" if ((values == 0) | (values == 1)).all() else "mse"
     if validation is not None:
-        data = inputs.join_rows(data, _matching(validation, data.shape[1], names))
-
-    spaces: dict[tuple, Space] = {}
-    groups = defaultdict(list)
-    for model, given in zip(models, settings, strict=True):
-        place = (model.manifold, given.dim, given.curvature, given.shape)
-        if place not in spaces:
-            spaces[place] = _space(model.manifold, given)
-        recipe = _recipe(
-            given, spaces[place], usual_loss if given.loss == "auto" else given.loss, rows
-        )
-        member = Member(given.seed, given.noise, given.latent_lr)
-        groups[spaces[place], recipe, model._device()].append((model, member))
-
-    tasks, stacks = [], []
-    for (space, recipe, device), group in groups.items():
-        _check_range(data, recipe.loss)
-        own, trained, back = data, rows, np.arange(rows)
-        if validation is None and not recipe.landmarks:  # the paper's 9 validation rows to 82
-            order = np.random.default_rng(0).permutation(rows)
-            own, trained, back = data[order], rows - rows * 9 // 91, order.argsort()
-        for first in range(0, len(group), stack_size(device)):
-            stack, members = zip(*group[first : first + stack_size(device)], strict=True)
-            tasks.append(Fit(space, recipe, members, own, trained, str(device)))
-            stacks.append((stack, back))
-
-    for task, (stack, back), fits in zip(tasks, stacks, map_tasks(tasks, "Training"), strict=True):
-        for model, fit in zip(stack, fits, strict=True):
+        validation = inputs.matching(validation, data.shape[1], names)
+    planned = plan(settings, data, validation)
+    results = map_tasks([each.task for each in planned], "Training")
+    for (task, indices, rows), fits in zip(planned, results, strict=True):
+        for index, fit in zip(indices, fits, strict=True):
             kept, history = fit["kept"], np.array(fit["history"])
             if fit["reason"] != "diverged":
-                kept["z"] = kept["z"][back].contiguous()
-            if task.trained == data.shape[0]:
+                kept["z"] = kept["z"][rows].contiguous()
+            if task.trained == task.data.shape[0]:
                 history[:, 1] = np.nan
-            model._adopt(Decoder(task.space, task.recipe, kept), history, fit["reason"], names)
+            decoder = Decoder(task.space, task.recipe, kept)
+            models[index]._adopt(decoder, history, fit["reason"], names)

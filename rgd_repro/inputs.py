@@ -90,3 +90,27 @@ def as_latents(space: Space, z: Any) -> Tensor:
             "transform returns, or project yours with model.manifold_.projx."
         )
     return nearest
+
+
+def matching(table: Any, features: int, names: list[str] | None) -> Any:
+    """``as_matrix``, for a table that must have the fitted data's columns."""
+    data, given = as_matrix(table), column_names(table)
+    if data.shape[1] != features:
+        raise ValueError(
+            f"X has {data.shape[1]} features, but RiemannianDecoder is expecting {features} "
+            "features as input; pass the columns that it is fitted on."
+        )
+    for got, expected in zip(given or [], names or [], strict=False):
+        if got != expected:
+            raise ValueError(
+                f"column {got!r} stands where the fitted data has {expected!r}; "
+                "pass the same columns in the same order."
+            )
+    return data
+
+
+def check_range(data: Any, loss: str) -> None:
+    if loss == "bce" and ((stored(data) < 0) | (stored(data) > 1)).any():
+        raise ValueError(
+            "cross entropy needs values from 0 to 1; for other data fit with loss='mse'."
+        )

@@ -36,6 +36,7 @@ class Tunable(Strict):
 
 
 class DecoderSettings(Tunable):
+    manifold: Any
     recipe: Literal["best", "paper"]
     loss: Literal["auto", "mse", "bce"]
     shape: tuple[PositiveInt, ...] | PositiveInt | None

@@ -12,7 +12,7 @@ from conftest import ROOT
 CORE = {"backend", "manifolds", "decoder"}
 LAYERS = [
     CORE,
-    {"files", "tasks", "settings", "inputs", "model_files", "estimator"},
+    {"files", "tasks", "settings", "inputs", "model_files", "planning", "estimator"},
     {"baselines", "data"},
     {"experiments", "plots"},
     {"runner"},

@@ -33,7 +33,7 @@ def spread(values: xr.DataArray, digits: int = 2) -> str:
     """Mean ± standard deviation over the seeds that did not diverge."""
     if values.isnull().all():
         return "–"
-    return f"{values.mean().item():.{digits}f} ± {values.std().item():.{digits}f}"
+    return f"{values.mean().item():.{digits}f}±{values.std().item():.{digits}f}"
 
 
 def gaps(result: xr.Dataset) -> xr.Dataset:
@@ -83,8 +83,8 @@ def beside_paper(result: xr.Dataset) -> pd.DataFrame:
         theirs = rows[label(model), "paper"] = {}
         for split, metric in ((split, metric) for split in SPLITS for metric in METRICS):
             cell, at = (split.title(), METRICS[metric]), {"model": model, "split": split}
-            ours[cell] += "" if gap[metric].sel(at) <= 1 else " †"
-            theirs[cell] = "{:.2f} ± {:.2f}".format(*paper[metric].sel(at).values)
+            ours[cell] += "" if gap[metric].sel(at) <= 1 else "†"
+            theirs[cell] = "{:.2f}±{:.2f}".format(*paper[metric].sel(at).values)
     return pd.DataFrame(rows).T
 
 

@@ -3,7 +3,7 @@
 A source is a published profile, of the experiment that the page is named after; ``published``,
 for the models of both; or ``speed``, for the benchmark.
 
-- ``{result} SOURCE PANEL`` shows a figure or table.
+- ``{result} SOURCE PANEL [EXPERIMENT]`` shows a figure or table.
 - ``{value}`SOURCE VARIABLE dim=label``` gives a number: the mean over what is left unselected.
 - ``{your-runs}`` shows every result in the reader's ``runs/``.
 """
@@ -65,10 +65,11 @@ class _Embedding(SphinxDirective):
 
 
 class Result(_Embedding):
-    required_arguments = 2
+    required_arguments, optional_arguments = 2, 1
 
     def run(self) -> list[nodes.Node]:
-        (name, panel), book, experiment = self.arguments, Path(self.env.srcdir), self.env.docname
+        name, panel, experiment, *_ = *self.arguments, self.env.docname
+        book = Path(self.env.srcdir)
         if panel == "download":
             label = f"Download the {name} dataset (netCDF)"
             return [self.download(_path(book, name, experiment), f"{experiment}-{name}", label)]
