@@ -44,6 +44,7 @@ CLEAN = "id,x,y,node\na,1.5,-2,r/1\nb,3e-1,4,r\n"
     "text",
     [
         CLEAN,
+        "node,x,id,y\nr/1,1.5,a,-2\nr,0.3,b,4",
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", "; "),
@@ -69,6 +70,9 @@ def test_tables_as_people_save_them(tmp_path, text):
         (b"x,y\n1,2\n\n3,NaN\n", "line 4, column 'y': 'NaN'"),
         (b"x,y\n1,2\n3\n", "line 3, column 'y'"),
         (b"x,y\n1,2\n3,4,5\n", "line 3"),
+        (b"x,y\n1,2\n3,4\n1,1\n5,7\n", "line 5 is the total"),
+        (b"x,node\n1,a\n3,\n", "line 3: column 'node' is empty"),
+        (b"Title,,\nx,y,z\n1,2,3\n", "remove any title"),
         (b"x;y\n1,5;2\n", "column 'x': '1,5'"),
         ("x,y\n1,2\n".encode("utf-16"), "not UTF-8"),
     ],

@@ -47,7 +47,7 @@ def _cells(path: Path) -> pd.DataFrame:
 def read_table(path: Path, label: str) -> tuple[pd.DataFrame, list[str] | None]:
     """The numeric columns, and the text of the column named ``label`` if there is one.
 
-    A first column names the rows if its header is in ``ROW_NAMES`` or it holds no number.
+    The rows are named by a column whose header is in ``ROW_NAMES``, or a first with no number.
     """
     cells = _cells(path)
     if len(cells) < 2:
@@ -56,6 +56,11 @@ def read_table(path: Path, label: str) -> tuple[pd.DataFrame, list[str] | None]:
     numbers = pd.to_numeric(pd.Series(names), errors="coerce").dropna()
     if (numbers % 1 != 0).any() or (len(numbers) > 1 and not (numbers.diff().dropna() > 0).all()):
         raise ValueError(f"{path} starts with numbers; add a first line that names the columns.")
+    if "" in names[1:]:
+        raise ValueError(
+            f"{path} has a column with no name on line {cells.index[0]}; remove any title above "
+            "the header, and name each column."
+        )
     keys = [label if name.lower() == label else name for name in names]
     if repeated := [name for name, count in Counter(keys).items() if count > 1]:
         raise ValueError(
@@ -64,10 +69,15 @@ def read_table(path: Path, label: str) -> tuple[pd.DataFrame, list[str] | None]:
         )
     body = body.set_axis(keys, axis=1)
     labels = list(body.pop(label)) if label in keys else None
+    if labels and "" in labels:
+        raise ValueError(
+            f"{path}, line {body.index[labels.index('')]}: column {label!r} is empty; fill it in, "
+            "or remove that column."
+        )
     table = body.apply(pd.to_numeric, errors="coerce").astype(float)
     rows = [str(row) for row in range(len(body))]
     if len(table.columns):
-        first = table.columns[0]
+        first = next((name for name in table if name.lower() in ROW_NAMES), table.columns[0])
         decimal_commas = body[first].str.fullmatch(r"[-+]?[\d.]+,\d+").any()
         if first.lower() in ROW_NAMES or (table[first].isna().all() and not decimal_commas):
             rows, table = list(body[first]), table.drop(columns=first)
@@ -79,4 +89,10 @@ def read_table(path: Path, label: str) -> tuple[pd.DataFrame, list[str] | None]:
             f"{path}, line {body.index[row]}, column {name!r}: {body[name].iloc[row]!r} is not a "
             "finite number; write it like 1234.5, or remove that row or column."
         )
+    if (
+        len(table) > 3
+        and table.iloc[-1].any()
+        and np.allclose(table[:-1].sum(), table.iloc[-1], 1e-3)
+    ):
+        raise ValueError(f"{path}, line {body.index[-1]} is the total of the others; remove it.")
     return table.set_axis(rows), labels

@@ -72,12 +72,13 @@ class DecoderStack:
 
         slopes, losses = [], inputs.new_zeros(2, len(order))
         sums = losses.unbind()
-        for rows, learn in batches(self.trained, total, recipe.batch_size):
-            loss, slope = self.targets.score(network.forward(shuffled[:, rows]), order[:, rows])
-            slopes.append(network.backward(slope, learn))
-            sums[not learn].add_(loss)
-            if learn:
-                self.weights.step(number)
+        with torch.inference_mode():
+            for rows, learn in batches(self.trained, total, recipe.batch_size):
+                loss, slope = self.targets.score(network.forward(shuffled[:, rows]), order[:, rows])
+                slopes.append(network.backward(slope, learn))
+                sums[not learn].add_(loss)
+                if learn:
+                    self.weights.step(number)
 
         if number >= recipe.hold * recipe.epochs:
             slope = torch.empty_like(inputs).scatter_(1, spread, torch.cat(slopes, 1).to(inputs))

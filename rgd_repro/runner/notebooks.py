@@ -48,7 +48,7 @@ def execute(experiment: str, out: Path, parameters: dict[str, Any]) -> None:
         except papermill.PapermillExecutionError as error:
             if error.ename == "KeyboardInterrupt":
                 raise KeyboardInterrupt from None
-            if error.ename == "ValueError":
+            if error.ename in ("ValueError", "OSError", "PermissionError"):
                 raise ValueError(error.evalue) from None
             raise
     notebook.metadata.papermill.update(input_path=executed.name, output_path=executed.name)

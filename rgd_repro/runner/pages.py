@@ -68,7 +68,7 @@ class Result(_Embedding):
     required_arguments, optional_arguments = 2, 1
 
     def run(self) -> list[nodes.Node]:
-        name, panel, experiment, *_ = *self.arguments, self.env.docname
+        name, panel, experiment = [*self.arguments, self.env.docname][:3]
         book = Path(self.env.srcdir)
         if panel == "download":
             label = f"Download the {name} dataset (netCDF)"

@@ -55,7 +55,7 @@ def read_file(path: Path) -> dict[str, Any]:
     if path.stat().st_size > MOST_BYTES:
         raise ValueError(f"{path} is over {MOST_BYTES >> 10} KiB; pass a file of parameters.")
     try:
-        values = _parse(path.read_text(encoding="utf-8-sig"), path) or {}
+        values = _parse(path.read_text(encoding="utf-8-sig"), path)
     except UnicodeDecodeError:
         raise ValueError(f"{path} is not UTF-8 text; save it as UTF-8.") from None
     if not isinstance(values, dict):
