@@ -13,10 +13,11 @@ bibtex_bibfiles: [references.bib]
 
 sphinx:
   config:
-    extensions:  # fewer than Jupyter Book's own, which add scripts for live code and comments
+    extensions:  # Jupyter Book's own list adds a script for live code, which these pages lack
       - jupyter_book
       - myst_nb
       - sphinx_book_theme
+      - sphinx_comments
       - sphinx_copybutton
       - sphinx_design
       - sphinx_external_toc

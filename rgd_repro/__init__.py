@@ -1,5 +1,6 @@
 """A replication of the Riemannian generative decoder."""
 
+import warnings
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -16,4 +17,6 @@ _HOMES = {"RiemannianDecoder": "estimator", "fit_all": "estimator", "resuming": 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "`torch.jit.script` is deprecated")  # geoopt uses it
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -110,6 +110,8 @@ def graph_distances(centres: np.ndarray) -> np.ndarray:
 
 
 def _tree_wins(rows: np.ndarray, labels: np.ndarray, paths: np.ndarray) -> bool:
+    if len(paths) < 3:
+        return False
     rows, labels = rows[:1000], labels[:1000]
     along_tree = squareform(paths[np.ix_(labels, labels)], checks=False)
     with np.errstate(invalid="ignore", divide="ignore"):  # a constant distance wins nothing
