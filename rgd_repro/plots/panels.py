@@ -72,7 +72,9 @@ class Panel:
             if isinstance(made, pd.DataFrame):
                 return Rendered(made, self.title, caption)
             png = io.BytesIO()
-            made.savefig(png, format="png", dpi=dpi, metadata={"Software": None})
+            made.savefig(
+                png, format="png", dpi=dpi, bbox_inches="tight", metadata={"Software": None}
+            )
         return Rendered(png.getvalue(), self.title, caption)
 
 

@@ -90,10 +90,12 @@ class YourRuns(_Embedding):
         try:
             result = storage.read(path)
         except ValueError as error:
-            return section + nodes.paragraph(text=str(error))
+            section += nodes.paragraph(text=str(error))
+            return section
         experiment = result.attrs.get("experiment")
         if experiment not in NAMES:
-            return section + nodes.paragraph(text="This release does not have that experiment.")
+            section += nodes.paragraph(text="This release does not have that experiment.")
+            return section
         for name, panel in panels_of(experiment).items():
             if panel.suits(result) and (path.parent.name == "runs" or name in ("origin", "scores")):
                 section += self.show(panel, result)
