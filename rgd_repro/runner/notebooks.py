@@ -22,7 +22,7 @@ class _ThisPython(AsyncKernelManager):
 
     @property
     def kernel_spec(self) -> KernelSpec:
-        return KernelSpec(argv=make_ipkernel_cmd(extra_arguments=["--log-level=ERROR"]))
+        return KernelSpec(argv=make_ipkernel_cmd(extra_arguments=["--log-level=CRITICAL"]))
 
 
 def execute(experiment: str, out: Path, parameters: dict[str, Any]) -> None:
