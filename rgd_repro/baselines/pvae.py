@@ -17,7 +17,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from rgd_repro.backend import GEOMETRY, NETWORK, choose_device, generator
-from rgd_repro.decoder.model import Decoder
+from rgd_repro.decoder.model import Decoder, anchor_rows
 from rgd_repro.decoder.network import Network, initial_weights
 from rgd_repro.decoder.optimisers import Weights
 from rgd_repro.decoder.recipes import Recipe
@@ -42,9 +42,8 @@ def _log_stretch(radius: Tensor) -> Tensor:
 def draw(ball: geoopt.PoincareBall, head: Tensor, normal: Tensor) -> tuple[Tensor, Tensor]:
     """From the encoder's (m, s) and standard normals: log₀(z), and log q(z) − log p(z)."""
     mean = ball.expmap0(head[..., :DIM])
-    std = (functional.softplus(head[..., DIM:]) + 1e-5).clamp_max(
-        2 * PRIOR_STD
-    )  # in float64's reach
+    # The cap keeps a draw off the ball's rim, where float64 would give the wrong density.
+    std = (functional.softplus(head[..., DIM:]) + 1e-5).clamp_max(2 * PRIOR_STD)
     step = std * normal
     tangent = ball.logmap0(ball.mobius_add(mean, ball.expmap0(step / 2)))
     radius = 2 * tangent.norm(dim=-1)  # the metric doubles lengths at the origin
@@ -146,8 +145,7 @@ class PoincareVAE:
         return encoder.forward(torch.tensor(data, dtype=NETWORK)[None])[0, :, :DIM].to(GEOMETRY)
 
     def _decoder(self) -> Decoder:
-        starts = (self.recipe.place_starts,)
-        picks = torch.randint(len(self.rows), starts, generator=generator(self.seed, 3))
+        picks = anchor_rows(self.recipe, len(self.rows), self.seed)
         tensors = {
             "weights": self.weights["weights"],
             "anchors": self._encode(self.rows[picks]),

@@ -31,6 +31,10 @@ class Samples:
         parts = np.split(self.order, [train, train + validation])
         return dict(zip(("train", "validation", "test"), parts, strict=True))
 
+    def split_values(self) -> list[np.ndarray]:
+        """The training, validation and test rows themselves."""
+        return [self.values[rows] for rows in self.splits().values()]
+
     def sha256(self) -> str:
         return hashlib.sha256(self.values.tobytes()).hexdigest()
 

@@ -9,7 +9,7 @@ import torch
 from sklearn.preprocessing import StandardScaler
 
 from rgd_repro.backend import GEOMETRY, choose_device, generator
-from rgd_repro.decoder.model import BLOCK, Decoder, widths
+from rgd_repro.decoder.model import BLOCK, Decoder, anchor_rows, widths
 from rgd_repro.decoder.network import initial_weights
 from rgd_repro.decoder.recipes import Recipe
 from rgd_repro.decoder.start import landmark_start, pad, trim
@@ -99,6 +99,6 @@ class Fit:
             if fit["reason"] == "diverged" or self._blown_up(kept, targets, device):
                 fit["reason"] = "diverged"
             elif not self.recipe.landmarks:
-                random, starts = generator(int(kept["seed"]), 3), (self.recipe.place_starts,)
-                kept["anchors"] = kept["z"][torch.randint(self.trained, starts, generator=random)]
+                picks = anchor_rows(self.recipe, self.trained, int(kept["seed"]))
+                kept["anchors"] = kept["z"][picks]
         return fits

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from rgd_repro.backend import GEOMETRY
+from rgd_repro.backend import GEOMETRY, generator
 from rgd_repro.decoder.network import Network
 from rgd_repro.decoder.optimisers import Latents
 from rgd_repro.decoder.recipes import Recipe, cosine
@@ -20,6 +20,11 @@ BLOCK = 2048  # rows at a time, which bounds the memory
 
 def widths(space: Space, recipe: Recipe, features: int, state: State) -> tuple[int, ...]:
     return (state["gate"].shape[-1] if recipe.landmarks else space.width, *recipe.hidden, features)
+
+
+def anchor_rows(recipe: Recipe, trained: int, seed: int) -> Tensor:
+    """The random training rows whose latents the authors try as starts for new rows."""
+    return torch.randint(trained, (recipe.place_starts,), generator=generator(seed, 3))
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from scipy.spatial.distance import squareform
 
 from rgd_repro.data.samples import Samples
 from rgd_repro.decoder.stopping import Monitor
+from rgd_repro.tasks import map_tasks
 
 METRICS = ("pearson", "spearman", "mae", "mse")
 MOST_ROWS = 6000  # correlations are over all pairs of at most this many rows of a split
@@ -79,3 +80,9 @@ class Score:
                 "axis": np.arange(latents.shape[1]),
             },
         )
+
+
+def score_all(tasks: list[Score]) -> list[xr.Dataset]:
+    """Run the tasks, and give each one's dataset."""
+    results = map_tasks(tasks, "Scoring")
+    return [task.dataset(result) for task, result in zip(tasks, results, strict=True)]

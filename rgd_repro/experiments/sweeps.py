@@ -20,10 +20,16 @@ def stack(parts: list[xr.Dataset], name: str, labels: list[Any]) -> xr.Dataset:
     )
 
 
+def nest(parts: list[xr.Dataset], dims: dict[str, list[Any]]) -> xr.Dataset:
+    """Join one dataset for each combination of labels, the last dimension changing fastest."""
+    for name, labels in reversed(dims.items()):
+        size = len(labels)
+        parts = [stack(parts[i : i + size], name, labels) for i in range(0, len(parts), size)]
+    return parts[0]
+
+
 def sweep(run: Callable[[Any], xr.Dataset], parameters: Common) -> xr.Dataset:
     parts = [run(point) for point in parameters.combinations()]
     notes = {key: list(dict.fromkeys(part.attrs[key] for part in parts)) for key in parts[0].attrs}
-    for name, values in reversed(parameters.sweep.items()):
-        size = len(values)
-        parts = [stack(parts[i : i + size], name, values) for i in range(0, len(parts), size)]
-    return parts[0].assign_attrs({key: " ".join(texts) for key, texts in notes.items()})
+    whole = nest(parts, parameters.sweep)
+    return whole.assign_attrs({key: " ".join(texts) for key, texts in notes.items()})

@@ -12,14 +12,13 @@ from rgd_repro.data.samples import Samples
 from rgd_repro.estimator import RiemannianDecoder, fit_all
 from rgd_repro.experiments.branching_diffusion import studies
 from rgd_repro.experiments.branching_diffusion.parameters import DECODERS, VAES, Parameters
-from rgd_repro.experiments.scores import Score
+from rgd_repro.experiments.scores import Score, score_all
 from rgd_repro.experiments.sweeps import stack
-from rgd_repro.tasks import map_tasks
 
 
 def _train(parameters: Parameters, samples: Samples, device: str) -> dict[str, list[Any]]:
     """Each named model at each seed."""
-    train, validation, _ = (samples.values[rows] for rows in samples.splits().values())
+    train, validation, _ = samples.split_values()
     seeds = parameters.seeds
     models: dict[str, list[Any]] = {
         name: [RiemannianDecoder(**parameters.decoder(name), seed=s, device=device) for s in seeds]
@@ -68,12 +67,10 @@ def run(parameters: Parameters, device: str = "auto") -> xr.Dataset:
         samples = branching.load(parameters.data, parameters.data_seed)
     models = _train(parameters, samples, device)
 
-    tasks = [Score(row, samples) for row in models.values()]
+    scored = score_all([Score(row, samples) for row in models.values()])
     scores = [
-        task.dataset(result).assign(
-            latent_manifold=task.models[0].manifold, latent_curvature=task.models[0].curvature
-        )
-        for task, result in zip(tasks, map_tasks(tasks, "Scoring"), strict=True)
+        score.assign(latent_manifold=row[0].manifold, latent_curvature=row[0].curvature)
+        for row, score in zip(models.values(), scored, strict=True)
     ]
     parts = [stack(scores, "model", list(models)), _rows(samples)]
 
@@ -81,7 +78,7 @@ def run(parameters: Parameters, device: str = "auto") -> xr.Dataset:
     usable = [n for n in models if n in DECODERS and models[n][0].stop_reason_ != "diverged"]
     if usable:
         name = "lorentz_0.5" if "lorentz_0.5" in usable else usable[0]
-        train, _, test = (samples.values[rows] for rows in samples.splits().values())
+        train, _, test = samples.split_values()
         parts.append(studies.equation_6(models[name][0], train).assign(featured=name))
         parts.append(studies.prior_samples(models[name][0], train, test))
     if parameters.grid_k and parameters.grid_noise:

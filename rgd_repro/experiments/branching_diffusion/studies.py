@@ -16,8 +16,8 @@ from rgd_repro.data.samples import Samples, clusters, cycle
 from rgd_repro.decoder.stopping import Monitor
 from rgd_repro.estimator import RiemannianDecoder, fit_all
 from rgd_repro.experiments.branching_diffusion.parameters import Parameters
-from rgd_repro.experiments.scores import MOST_ROWS, Score
-from rgd_repro.experiments.sweeps import stack
+from rgd_repro.experiments.scores import MOST_ROWS, Score, score_all
+from rgd_repro.experiments.sweeps import nest, stack
 from rgd_repro.manifolds import Space
 from rgd_repro.tasks import map_tasks
 
@@ -61,16 +61,11 @@ def grid(parameters: Parameters, samples: Samples, device: str) -> xr.Dataset:
         for k in parameters.grid_k
         for noise in parameters.grid_noise
     ]
-    train, validation, _ = (samples.values[rows] for rows in samples.splits().values())
+    train, validation, _ = samples.split_values()
     fit_all(models, train, validation=validation)
-    tasks = [Score([model], samples, ("train",), ranked=False) for model in models]
-    cells = [t.dataset(r) for t, r in zip(tasks, map_tasks(tasks, "Scoring"), strict=True)]
-    size = len(parameters.grid_noise)
-    rows = [
-        stack(cells[i : i + size], "grid_noise", parameters.grid_noise)
-        for i in range(0, len(cells), size)
-    ]
-    whole = stack(rows, "grid_k", parameters.grid_k).squeeze(["seed", "split"], drop=True)
+    cells = score_all([Score([model], samples, ("train",), ranked=False) for model in models])
+    dims = {"grid_k": parameters.grid_k, "grid_noise": parameters.grid_noise}
+    whole = nest(cells, dims).squeeze(["seed", "split"], drop=True)
     whole["latent"] = whole["latent"].astype("float32")
     return _prefixed(whole, "grid", "pearson", "mse", "diverged", "latent")
 
@@ -82,17 +77,15 @@ def noise_profile(ks: list[float]) -> xr.Dataset:
     """
     radii, sigma = np.linspace(0, 4, 21), 1e-3
     normal = sigma * torch.randn(20_000, 3, generator=generator(0), dtype=GEOMETRY)
-    steps = np.empty((len(ks), len(KINDS), len(radii)))
-    for i, j, n in np.ndindex(steps.shape):
-        space = Space.named("hyperbolic", curvature=-1 / ks[i])
-        radius = min(
-            radii[n], 5 * ks[i] ** 0.5
-        )  # farther out, steps this small are lost to rounding
-        z = space.factors[0].wrap(torch.tensor([[radius, 0.0]], dtype=GEOMETRY))
-        moved = space.distances(z, space.perturb(z.expand_as(normal), normal, KINDS[j]))
-        steps[i, j, n] = (
-            (moved.square().mean() / 2).sqrt() / sigma if radius == radii[n] else np.nan
-        )
+    steps = np.full((len(ks), len(KINDS), len(radii)), np.nan)
+    for i, k in enumerate(ks):
+        space = Space.named("hyperbolic", curvature=-1 / k)
+        # Farther out, steps this small are lost to rounding.
+        for n, radius in enumerate(radii[radii <= 5 * k**0.5]):
+            z = space.factors[0].wrap(torch.tensor([[radius, 0.0]], dtype=GEOMETRY))
+            for j, kind in enumerate(KINDS):
+                moved = space.distances(z, space.perturb(z.expand_as(normal), normal, kind))
+                steps[i, j, n] = (moved.square().mean() / 2).sqrt() / sigma
     coords = {"grid_k": ks, "kind": KINDS, "radius": radii}
     return xr.Dataset({"noise_step": (tuple(coords), steps)}, coords)
 
@@ -176,9 +169,7 @@ def other_data(seeds: list[int], device: str) -> xr.Dataset:
             samples = draw(seed=seed)
             model = RiemannianDecoder(manifold, seed=seed, device=device)
             fit_all([model], samples.values[samples.splits()["train"]])
-            task = Score([model], samples, ("test",))
-            scores.append(
-                task.dataset(map_tasks([task], "Scoring")[0]).drop_dims("sample").drop_vars("axis")
-            )
+            (score,) = score_all([Score([model], samples, ("test",))])
+            scores.append(score.drop_dims("sample").drop_vars("axis"))
         cases.append(xr.concat(scores, "seed").squeeze("split", drop=True))
     return _prefixed(stack(cases, "case", list(OTHER_DATA)), "other", "pearson", "mse", "diverged")
