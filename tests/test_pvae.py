@@ -40,3 +40,10 @@ def test_it_learns_and_optimised_latents_reconstruct_better(X):
     assert searched < plain < 0.6
     means = BALL.expmap0(model._encode(X[:2]))
     assert model.distances(model.transform(X[:2]))[0, 1] == pytest.approx(BALL.dist(*means).item())
+
+
+@pytest.mark.parametrize("lr", [0.3, 3, 1e3])
+def test_a_blown_up_fit_is_reported_as_diverged(X, lr):
+    """At the lower rates its loss stays finite, while its latents run off the ball."""
+    (model,) = pvae.fit_pvaes([0], X[::2], X[1::2], "cpu", lr=lr, epochs=5)
+    assert model.stop_reason_ == "diverged"

@@ -6,7 +6,7 @@ warm-up of that term, networks this deep learn to ignore the latent.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -181,9 +181,16 @@ def fit_pvaes(
 ) -> list[PoincareVAE]:
     """One P-VAE a seed, trained as a stack. ``changes`` replace fields of the paper's recipe."""
     recipe = Recipe(**changes)
-    task = partial(_fit, recipe, seeds, np.concatenate([rows, validation]), len(rows), device)
+    data = np.concatenate([rows, validation])
+    task = partial(_fit, recipe, seeds, data, len(rows), device)
     (fits,) = map_tasks([task], "Training the P-VAE")
-    return [
-        PoincareVAE(recipe, f.get("kept", {}), rows, seed, device, f["reason"], len(f["history"]))
-        for seed, f in zip(seeds, fits, strict=True)
-    ]
+    targets, models = Targets(data, "mse", torch.device("cpu")), []
+    for seed, fit in zip(seeds, fits, strict=True):
+        kept, epochs = fit.get("kept", {}), len(fit["history"])
+        model = PoincareVAE(recipe, kept, rows, seed, device, fit["reason"], epochs)
+        if fit["reason"] != "diverged":
+            decoded = model.inverse_transform(model.transform(data[targets.spot_check()]))
+            if targets.blown_up(torch.tensor(decoded, dtype=NETWORK)):
+                model = replace(model, stop_reason_="diverged")
+        models.append(model)
+    return models

@@ -9,7 +9,7 @@ import torch
 from sklearn.preprocessing import StandardScaler
 
 from rgd_repro.backend import GEOMETRY, choose_device, generator
-from rgd_repro.decoder.model import BLOCK, Decoder, anchor_rows, widths
+from rgd_repro.decoder.model import Decoder, anchor_rows, widths
 from rgd_repro.decoder.network import initial_weights
 from rgd_repro.decoder.recipes import Recipe
 from rgd_repro.decoder.start import landmark_start, pad, trim
@@ -80,12 +80,9 @@ class Fit:
         return {"shift": torch.tensor(shift), "scale": torch.tensor(scale, dtype=GEOMETRY)}
 
     def _blown_up(self, kept: State, targets: Targets, device: torch.device) -> bool:
-        """Whether a model, though finite, does ten times worse than an output of zero."""
-        index = torch.arange(0, targets.count, 1 + targets.count // BLOCK)
+        index = targets.spot_check()
         outputs = Decoder(self.space, self.recipe, kept).outputs(kept["z"][index], device)
-        both = torch.stack([outputs, torch.zeros_like(outputs)])
-        loss, idle = targets.score(both, index.to(device).expand(2, -1))[0]
-        return not loss <= 10 * idle + len(index)
+        return targets.blown_up(outputs)
 
     def __call__(self, monitor: Monitor) -> list[dict[str, Any]]:
         device, units = choose_device(self.device), self._units()

@@ -56,3 +56,13 @@ class Targets:
         """For each row, which of the (candidates, features) outputs has the least loss."""
         own = functional.softplus(outputs) if self.binary else outputs.square() / 2
         return torch.addmm(own.sum(-1), self.take(index), outputs.T, alpha=-1).argmin(-1)
+
+    def spot_check(self) -> Tensor:
+        """Up to 2,048 rows, evenly spread, on which to judge a finished model."""
+        return torch.arange(0, self.count, 1 + self.count // 2048)
+
+    def blown_up(self, outputs: Tensor) -> bool:
+        """Whether outputs for those rows are NaN, or ten times worse than an output of zero."""
+        both = torch.stack([outputs, torch.zeros_like(outputs)])
+        loss, idle = self.score(both, self.spot_check().to(outputs.device).expand(2, -1))[0]
+        return not loss <= 10 * idle + len(outputs)
