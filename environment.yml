@@ -16,6 +16,7 @@ dependencies:
   - matplotlib-base>=3.9
   - mypy>=1.11
   - nbval>=0.11
+  - numba>=0.61
   - numpy>=2
   - pandas>=2.2
   - papermill>=2.6

@@ -1,17 +1,24 @@
-"""A replication of the Riemannian generative decoder."""
+"""A replication of the Riemannian generative decoder and of Riemannian convex potential maps."""
 
 import warnings
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from rgd_repro.estimator import RiemannianDecoder, fit_all
+    from rgd_repro.estimator import RiemannianDecoder
+    from rgd_repro.flow_estimator import ConvexPotentialMap
     from rgd_repro.tasks import resuming
+    from rgd_repro.together import fit_all
 
-__all__ = ["RiemannianDecoder", "fit_all", "resuming"]
+__all__ = ["ConvexPotentialMap", "RiemannianDecoder", "fit_all", "resuming"]
 
 # Imported on first use, so that the command can refuse a bad parameter without loading torch.
-_HOMES = {"RiemannianDecoder": "estimator", "fit_all": "estimator", "resuming": "tasks"}
+_HOMES = {
+    "ConvexPotentialMap": "flow_estimator",
+    "RiemannianDecoder": "estimator",
+    "fit_all": "together",
+    "resuming": "tasks",
+}
 
 
 def __getattr__(name: str) -> Any:

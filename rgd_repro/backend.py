@@ -1,9 +1,13 @@
-"""The one place that decides on devices, precision and how many models train together.
+"""The one place that decides on devices, precision, threads, stacking and compiling.
 
-Nothing is compiled, so no C++ compiler is needed.
+Only the flows' kernel is compiled, by Numba, so no C++ compiler is needed.
 """
 
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 import torch
@@ -40,6 +44,75 @@ def describe_device(device: torch.device) -> str:
 def stack_size(device: torch.device) -> int:
     """The most models in one stack. A CPU slows down once they outgrow its cache."""
     return 256 if device.type == "cuda" else max(10, 2 * torch.get_num_threads())
+
+
+def pairs_at_once(device: torch.device) -> int:
+    """How many pairs of a point's coordinate and a flow's component to work on together."""
+    return 2**25 if device.type == "cuda" else 2**19
+
+
+def compiles(device: torch.device, dim: int, steps: int) -> bool:
+    """Whether a fit repays the seconds that the flows' kernel takes to compile, once ever.
+
+    The kernel keeps a matrix of dim² numbers for each point on the thread's stack.
+    """
+    return device.type == "cpu" and dim <= 16 and steps >= 200
+
+
+Share = Callable[[Callable[[int, int], None], int], None]
+"""Calls ``work(first, last)`` on ranges that cover a count, side by side."""
+
+
+@contextmanager
+def own_threads() -> Iterator[Share]:
+    """Take PyTorch's CPU threads for a kernel. Idle ones would spin, and halve its speed."""
+    threads = torch.get_num_threads()
+
+    def share(work: Callable[[int, int], None], count: int) -> None:
+        parts = max(1, min(threads, count // 4))  # waking a thread costs about two items
+        own, *others = pairwise(count * part // parts for part in range(parts + 1))
+        running = [pool.submit(work, *each) for each in others]
+        work(*own)
+        for future in running:
+            future.result()
+
+    torch.set_num_threads(1)
+    try:
+        with ThreadPoolExecutor(threads) as pool:
+            yield share
+    finally:
+        torch.set_num_threads(threads)
+
+
+def adam(
+    values: list[Tensor],
+    gradients: list[Tensor],
+    means: list[Tensor],
+    squares: list[Tensor],
+    step: Tensor,
+    lr: float,
+    betas: tuple[float, float],
+    weight_decay: float = 0.0,
+) -> None:
+    """The kernel of ``torch.optim.Adam(fused=True)``, whose wrapper takes longer than it does.
+
+    It scrambles a gradient that is not contiguous.
+    """
+    torch._fused_adam_(
+        values,
+        gradients,
+        means,
+        squares,
+        [],
+        [step] * len(values),
+        lr=lr,
+        beta1=betas[0],
+        beta2=betas[1],
+        weight_decay=weight_decay,
+        eps=1e-8,
+        amsgrad=False,
+        maximize=False,
+    )
 
 
 def generator(seed: int, *stream: int) -> torch.Generator:

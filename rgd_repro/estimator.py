@@ -1,7 +1,5 @@
-"""``RiemannianDecoder`` and ``fit_all``: the decoder behind scikit-learn's conventions."""
+"""``RiemannianDecoder``: the decoder behind scikit-learn's conventions."""
 
-import warnings
-from collections.abc import Iterable
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -11,22 +9,22 @@ import geoopt
 import numpy as np
 import pandas as pd
 import torch
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
 
-from rgd_repro import inputs, model_files
-from rgd_repro.backend import choose_device, generator
+from rgd_repro import inputs, manifold_files, model_files
+from rgd_repro.backend import generator
 from rgd_repro.decoder import recipes
 from rgd_repro.decoder.model import Decoder
 from rgd_repro.planning import plan
 from rgd_repro.settings import DecoderSettings, validate
 from rgd_repro.tasks import map_tasks
+from rgd_repro.together import Estimator
 
 MOST_DISTANCES = 2**30  # 8 GiB
 
 
-class RiemannianDecoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class RiemannianDecoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     """Latents on a manifold and a decoder from them to the data, fitted together (equation 5).
 
     Parameters
@@ -103,7 +101,7 @@ class RiemannianDecoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         ``validation`` rows decide when to stop, and never move the decoder. Without them, "paper"
         sets aside a tenth of X for that, and "best" trains on every row for all its epochs.
         """
-        _fit([self], X, validation)
+        self._fit_together([self], X, validation)
         self._fitted()
         return self
 
@@ -127,9 +125,7 @@ class RiemannianDecoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
 
     def sample_latents(self, n_samples: int = 1, seed: int | None = None) -> np.ndarray:
         """Draws from the prior: uniform, or a wrapped normal as wide as the fitted latents."""
-        decoder = self._fitted()
-        if not isinstance(n_samples, int | np.integer) or n_samples < 1:
-            raise ValueError(f"n_samples is {n_samples!r}; pass a whole number from 1 up.")
+        decoder, n_samples = self._fitted(), inputs.as_count(n_samples)
         random = generator(int(decoder.tensors["seed"]) if seed is None else seed, 4)
         z = decoder.space.prior(decoder.tensors["z"], n_samples, random)
         return decoder.space.points(z).numpy()
@@ -154,14 +150,15 @@ class RiemannianDecoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         """Write the fitted model to one safetensors file, which holds no code."""
         decoder = self._fitted()
         record = {
-            "parameters": _settings(self).model_dump(mode="json", exclude={"manifold", "device"}),
+            "parameters": self._settings().model_dump(mode="json", exclude={"manifold", "device"}),
             "named": self.manifold if isinstance(self.manifold, str) else None,
             "recipe": asdict(decoder.recipe),
             "features": list(getattr(self, "feature_names_in_", [])),
             "reason": self.stop_reason_,
         }
         history = {"history": torch.tensor(self.history_.to_numpy())}
-        model_files.write(Path(path), decoder.space, decoder.tensors | history, record)
+        constants, geometry = manifold_files.pack(decoder.space)
+        model_files.write(Path(path), decoder.tensors | history | constants, geometry | record)
 
     @classmethod
     def load(cls, path: str | Path, device: str = "auto") -> Self:
@@ -170,7 +167,8 @@ class RiemannianDecoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         def frozen(values: dict[str, Any]) -> dict[str, Any]:
             return {k: tuple(v) if isinstance(v, list) else v for k, v in values.items()}
 
-        space, tensors, record = model_files.read(Path(path))
+        tensors, record = model_files.read(Path(path), "RiemannianDecoder")
+        space = manifold_files.unpack(tensors, record)
         model = cls(
             record["named"] or space.manifold, device=device, **frozen(record["parameters"])
         )
@@ -179,11 +177,30 @@ class RiemannianDecoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         model._adopt(decoder, history, record["reason"], record["features"])
         return model
 
+    @classmethod
+    def _fit_together(cls, models: list[Self], X: Any, validation: Any) -> None:
+        settings = [model._settings() for model in models]
+        data, names = inputs.as_matrix(X, least_rows=2), inputs.column_names(X)
+        if validation is not None:
+            validation = inputs.matching(validation, data.shape[1], names)
+        planned = plan(settings, data, validation)
+        results = map_tasks([each.task for each in planned], "Training")
+        for (task, indices, rows), fits in zip(planned, results, strict=True):
+            for index, fit in zip(indices, fits, strict=True):
+                kept, history = fit["kept"], np.array(fit["history"])
+                if fit["reason"] != "diverged":
+                    kept["z"] = kept["z"][rows].contiguous()
+                if task.trained == task.data.shape[0]:
+                    history[:, 1] = np.nan
+                decoder = Decoder(task.space, task.recipe, kept)
+                models[index]._adopt(decoder, history, fit["reason"], names)
+
+    def _settings(self) -> DecoderSettings:
+        return validate(DecoderSettings, self.get_params())
+
     def _adopt(self, decoder: Decoder, history: Any, reason: str, names: list[str] | None) -> None:
-        for stale in [name for name in vars(self) if name.endswith("_")]:
-            delattr(self, stale)
-        self.stop_reason_, self.n_iter_ = reason, len(history)
-        self.history_ = pd.DataFrame(history, columns=["train", "validation"]).rename_axis("epoch")
+        losses = pd.DataFrame(history, columns=["train", "validation"]).rename_axis("epoch")
+        self._record(losses, reason, len(history))
         if reason == "diverged":
             return
         self.decoder_, self.manifold_ = decoder, decoder.space.manifold
@@ -195,57 +212,15 @@ class RiemannianDecoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
             self.feature_names_in_ = np.array(names, dtype=object)
 
     def _fitted(self) -> Decoder:
-        check_is_fitted(self)
-        if self.stop_reason_ == "diverged":
-            raise ValueError(f"the model {_divergence(self)}")
+        self._check_fitted()
         return self.decoder_
 
-    def _device(self) -> torch.device:
-        return choose_device(str(self.device))
+    def _divergence(self) -> str:
+        return (
+            f"diverged by epoch {self.n_iter_}; lower lr, latent_lr or noise, or rescale the data."
+        )
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
-
-
-def fit_all(
-    models: Iterable[RiemannianDecoder], X: Any, *, validation: Any = None
-) -> list[RiemannianDecoder]:
-    """Fit many models to one data set, in place, and return them.
-
-    Models that differ only in ``seed``, ``noise`` and ``latent_lr`` train as one stack. A model
-    that diverges gets a warning and ``stop_reason_ == "diverged"``; the others are not affected.
-    """
-    models = list(models)
-    _fit(models, X, validation)
-    for index, model in enumerate(models):
-        if model.stop_reason_ == "diverged":
-            warnings.warn(f"model {index} {_divergence(model)}", RuntimeWarning, stacklevel=2)
-    return models
-
-
-def _divergence(model: RiemannianDecoder) -> str:
-    return f"diverged by epoch {model.n_iter_}; lower lr, latent_lr or noise, or rescale the data."
-
-
-def _settings(model: RiemannianDecoder) -> DecoderSettings:
-    return validate(DecoderSettings, model.get_params())
-
-
-def _fit(models: list[RiemannianDecoder], X: Any, validation: Any) -> None:
-    settings = [_settings(model) for model in models]
-    data, names = inputs.as_matrix(X, least_rows=2), inputs.column_names(X)
-    if validation is not None:
-        validation = inputs.matching(validation, data.shape[1], names)
-    planned = plan(settings, data, validation)
-    results = map_tasks([each.task for each in planned], "Training")
-    for (task, indices, rows), fits in zip(planned, results, strict=True):
-        for index, fit in zip(indices, fits, strict=True):
-            kept, history = fit["kept"], np.array(fit["history"])
-            if fit["reason"] != "diverged":
-                kept["z"] = kept["z"][rows].contiguous()
-            if task.trained == task.data.shape[0]:
-                history[:, 1] = np.nan
-            decoder = Decoder(task.space, task.recipe, kept)
-            models[index]._adopt(decoder, history, fit["reason"], names)

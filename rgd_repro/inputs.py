@@ -56,6 +56,21 @@ def as_matrix(table: Any, least_rows: int = 1) -> Any:
     return matrix
 
 
+def as_rows(points: Any, columns: int) -> tuple[Any, tuple[int, ...]]:
+    """Points of shape (..., columns) as rows, and their leading shape. Others pass unchanged."""
+    shape = tuple(np.shape(points))
+    if len(shape) == 2 or shape[-1:] != (columns,):
+        return points, shape[:1]
+    array = points if isinstance(points, Tensor) else np.asarray(points)
+    return array.reshape(-1, columns), shape[:-1]
+
+
+def as_count(n_samples: Any) -> int:
+    if not isinstance(n_samples, int | np.integer) or n_samples < 1:
+        raise ValueError(f"n_samples is {n_samples!r}; pass a whole number from 1 up.")
+    return int(n_samples)
+
+
 def _numeric(column: Any) -> bool:
     return all(isinstance(value, int | float | np.number) for value in np.ravel(column))
 

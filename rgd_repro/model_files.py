@@ -1,83 +1,26 @@
-"""The model file: safetensors, with a JSON record and a description of the manifold.
-
-Reading one builds only the geoopt classes listed here, and runs nothing from the file.
-"""
+"""The model file: safetensors with a JSON record. Reading one runs nothing from it."""
 
 import json
 from pathlib import Path
 from typing import Any
 
-import geoopt
-import torch
-from geoopt.manifolds.siegel.vvd_metrics import SiegelMetricFactory, SiegelMetricType
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 
-from rgd_repro.backend import GEOMETRY
-from rgd_repro.decoder.stopping import State
 from rgd_repro.files import atomic
-from rgd_repro.manifolds import Hyperboloid, Space
+from rgd_repro.stopping import State
 
 FORMAT_VERSION = 1
 
-_CLASSES = {
-    name: kind
-    for name, kind in (vars(geoopt.manifolds) | {"Hyperboloid": Hyperboloid}).items()
-    if isinstance(kind, type) and issubclass(kind, geoopt.Manifold)
-}
 
-
-def _describe(manifold: geoopt.Manifold) -> dict[str, Any]:
-    """A manifold's structure. Its constants, such as curvature, are stored as tensors."""
-    name = type(manifold).__name__
-    if _CLASSES.get(name) is not type(manifold):
-        raise ValueError(
-            f"{name} is not one of geoopt's manifolds, so it cannot be saved without code; "
-            "store embedding_ instead."
-        )
-    options: dict[str, Any] = {}
-    match manifold:
-        case geoopt.Scaled():
-            options = {"base": _describe(manifold.base), "learnable": manifold._scale is None}
-        case geoopt.ProductManifold():
-            parts = zip(manifold.manifolds, manifold.shapes, strict=True)
-            options = {"parts": [[_describe(part), shape] for part, shape in parts]}
-        case geoopt.Euclidean():
-            options = {"ndim": manifold.ndim}
-        case geoopt.Sphere() if manifold.projector is not None:
-            options = {"intersection": len(manifold.projector)}
-        case geoopt.SymmetricPositiveDefinite():
-            options = {"default_metric": manifold.default_metric.value}
-        case geoopt.UpperHalf() | geoopt.BoundedDomain():
-            metrics = {kind: key.value for key, kind in SiegelMetricFactory.metrics_map.items()}
-            options = {"metric": metrics[type(manifold.metric)]}
-    return {"class": name, **options}
-
-
-def _build(description: dict[str, Any], shape: list[int]) -> geoopt.Manifold:
-    options = dict(description)
-    kind = _CLASSES[options.pop("class")]
-    if "parts" in options:
-        return kind(*((_build(part, own), tuple(own)) for part, own in options["parts"]))
-    if "base" in options:
-        return kind(_build(options.pop("base"), shape), **options)
-    if "intersection" in options:
-        return kind(torch.eye(options["intersection"]))
-    if "metric" in options:
-        return kind(SiegelMetricType(options["metric"]), rank=shape[-1])
-    return kind(**options)
-
-
-def write(path: Path, space: Space, tensors: State, record: dict[str, Any]) -> None:
-    constants = {f"manifold.{name}": value for name, value in space.manifold.state_dict().items()}
-    geometry = {"manifold": _describe(space.manifold), "shape": space.shape}
-    text = json.dumps({"format_version": FORMAT_VERSION, **geometry, **record})
-    own = {name: value.contiguous().clone() for name, value in (tensors | constants).items()}
+def write(path: Path, tensors: State, record: dict[str, Any]) -> None:
+    text = json.dumps({"format_version": FORMAT_VERSION, **record})
+    own = {name: value.contiguous().clone() for name, value in tensors.items()}
     with atomic(path) as scratch:
         scratch.write_bytes(save(own, {"rgd_repro": text}))
 
 
-def read(path: Path) -> tuple[Space, State, dict[str, Any]]:
+def read(path: Path, kind: str) -> tuple[State, dict[str, Any]]:
     try:
         with safe_open(path, "pt") as file:
             record = json.loads((file.metadata() or {})["rgd_repro"])
@@ -89,6 +32,7 @@ def read(path: Path) -> tuple[Space, State, dict[str, Any]]:
             f"{path} has model format {record['format_version']}, and this release reads up to "
             f"{FORMAT_VERSION}; upgrade rgd-repro."
         )
-    manifold = _build(record["manifold"], record["shape"]).to(GEOMETRY)
-    manifold.load_state_dict({k: tensors.pop(f"manifold.{k}") for k in manifold.state_dict()})
-    return Space(manifold, tuple(record["shape"])), tensors, record
+    held = "ConvexPotentialMap" if "flow" in record else "RiemannianDecoder"
+    if held != kind:
+        raise ValueError(f"{path} holds a {held}; open it with {held}.load.")
+    return tensors, record

@@ -1,10 +1,18 @@
-"""The decoder's settings with their types and ranges, and one-line refusals for any settings."""
+"""The models' settings with their types and ranges, and one-line refusals for any settings."""
 
 import difflib
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    field_validator,
+)
 
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 Size = Annotated[float, Field(ge=0)]
@@ -45,6 +53,44 @@ class DecoderSettings(Tunable):
     betas: tuple[Beta, Beta] | None
     weight_decay: Size | None
     patience: PositiveInt | None
+    seed: Seed
+    device: Any
+
+
+class FlowTunable(Strict):
+    """The settings that the flow shares with the experiments. None is the recipe's value."""
+
+    blocks: int | None = Field(
+        default=None, ge=1, le=1000, description="The maps that a flow composes."
+    )
+    components: PositiveInt | None = Field(
+        default=None, description="The pieces of each potential."
+    )
+    layers: int | None = Field(default=None, ge=1, le=100, description="The layers of each block.")
+    gamma: float | None = Field(default=None, description="γ, the softness of the minimum.")
+    steps: PositiveInt | None = Field(
+        default=None, description="The most steps that a flow trains."
+    )
+    batch_size: PositiveInt | None = Field(default=None, description="The points in each step.")
+    lr: PositiveFloat | None = Field(default=None, description="Adam's learning rate.")
+
+    @field_validator("gamma")
+    @classmethod
+    def _soft(cls, gamma: float | None) -> float | None:
+        if gamma is not None and gamma < 1e-3:
+            raise ValueError(
+                f"gamma is {gamma}, but near the hard minimum a map has no density to fit; "
+                "use 0.001 or more."
+            )
+        return gamma
+
+
+class FlowSettings(FlowTunable):
+    manifold: Literal["sphere", "torus"]
+    dim: int = Field(ge=1, le=256)
+    recipe: Literal["best", "paper"]
+    identity_start: bool
+    base: Any
     seed: Seed
     device: Any
 

@@ -14,8 +14,8 @@ import torch
 from joblib.hashing import NumpyHasher
 from tqdm import tqdm
 
-from rgd_repro.decoder.stopping import Monitor
 from rgd_repro.files import atomic
+from rgd_repro.stopping import Monitor
 
 Task = Callable[[Monitor], Any]
 """A pure, picklable callable. Its result and checkpoints hold only tensors and plain values."""
@@ -39,7 +39,9 @@ def resuming(folder: str | Path) -> Iterator[None]:
 
 
 class _Hasher(NumpyHasher):
-    def save(self, obj: Any) -> None:  # a tensor's own pickle holds its address in memory
+    def save(self, obj: Any) -> None:
+        """A user's function may not pickle, and a tensor's pickle holds its address in memory."""
+        obj = getattr(obj, "fingerprint", obj)
         super().save(obj.numpy(force=True) if isinstance(obj, torch.Tensor) else obj)
 
 

@@ -9,10 +9,11 @@ import pytest
 import yaml
 from conftest import ROOT
 
-CORE = {"backend", "manifolds", "decoder"}
+CORE = {"backend", "stopping", "manifolds", "decoder", "flows"}
 LAYERS = [
     CORE,
-    {"files", "tasks", "settings", "inputs", "model_files", "planning", "estimator"},
+    {"files", "tasks", "settings", "inputs", "model_files", "manifold_files", "together"}
+    | {"planning", "estimator", "flow_inputs", "flow_planning", "flow_estimator"},
     {"baselines", "data"},
     {"experiments", "plots"},
     {"runner"},

@@ -21,10 +21,10 @@ from rgd_repro.decoder.model import Decoder, anchor_rows
 from rgd_repro.decoder.network import Network, initial_weights
 from rgd_repro.decoder.optimisers import Weights
 from rgd_repro.decoder.recipes import Recipe
-from rgd_repro.decoder.stopping import Monitor, State, train
 from rgd_repro.decoder.targets import Targets
 from rgd_repro.decoder.training import batches, row_order
 from rgd_repro.manifolds import Space
+from rgd_repro.stopping import Monitor, State, train
 from rgd_repro.tasks import map_tasks
 
 C = 1.2  # the curvature is −C

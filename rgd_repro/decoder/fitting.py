@@ -13,10 +13,10 @@ from rgd_repro.decoder.model import Decoder, anchor_rows, widths
 from rgd_repro.decoder.network import initial_weights
 from rgd_repro.decoder.recipes import Recipe
 from rgd_repro.decoder.start import landmark_start, pad, trim
-from rgd_repro.decoder.stopping import Monitor, State, train
 from rgd_repro.decoder.targets import Targets
 from rgd_repro.decoder.training import DecoderStack
 from rgd_repro.manifolds import Space
+from rgd_repro.stopping import Monitor, State, train
 
 
 class Member(NamedTuple):

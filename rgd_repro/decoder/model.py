@@ -11,9 +11,9 @@ from rgd_repro.decoder.network import Network
 from rgd_repro.decoder.optimisers import Latents
 from rgd_repro.decoder.recipes import Recipe, cosine
 from rgd_repro.decoder.start import lift
-from rgd_repro.decoder.stopping import Monitor, State
 from rgd_repro.decoder.targets import Targets
 from rgd_repro.manifolds import Space
+from rgd_repro.stopping import Monitor, State
 
 BLOCK = 2048  # rows at a time, which bounds the memory
 

@@ -4,10 +4,11 @@ import geoopt
 import torch
 from torch import Tensor
 
+from rgd_repro.backend import adam
 from rgd_repro.decoder.network import Network
 from rgd_repro.decoder.recipes import LATENT_BETAS, Recipe
-from rgd_repro.decoder.stopping import State
 from rgd_repro.manifolds import Space
+from rgd_repro.stopping import State
 
 MOMENTS = ("exp_avg", "exp_avg_sq")
 
@@ -60,23 +61,10 @@ class Weights:
         self.steps = state.get(f"{name}_step", blank[:, 0])[0].clone()
 
     def step(self, epoch: int) -> None:
-        # The kernel of torch.optim.Adam(fused=True), whose wrapper takes longer than it does.
         recipe, (mean, square) = self.recipe, self.moments
-        torch._fused_adam_(
-            [self.network.values],
-            [self.network.gradient],
-            [mean],
-            [square],
-            [],
-            [self.steps.add_(1)],
-            lr=recipe.lr * recipe.schedule(epoch),
-            beta1=recipe.betas[0],
-            beta2=recipe.betas[1],
-            weight_decay=recipe.weight_decay,
-            eps=1e-8,
-            amsgrad=False,
-            maximize=False,
-        )
+        tensors = [self.network.values], [self.network.gradient], [mean], [square]
+        lr = recipe.lr * recipe.schedule(epoch)
+        adam(*tensors, self.steps.add_(1), lr, recipe.betas, recipe.weight_decay)
 
     def snapshot(self) -> State:
         return {self.name: self.network.unpack(self.network.values)}

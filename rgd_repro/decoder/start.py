@@ -13,8 +13,8 @@ from torch.nn import functional
 
 from rgd_repro.backend import GEOMETRY, generator
 from rgd_repro.decoder.landmarks import find_landmarks
-from rgd_repro.decoder.stopping import State
 from rgd_repro.manifolds import Space
+from rgd_repro.stopping import State
 
 LAYOUT_STEPS = 200
 

@@ -12,9 +12,9 @@ from rgd_repro.decoder.model import widths
 from rgd_repro.decoder.optimisers import Latents, Weights, by_coordinate
 from rgd_repro.decoder.recipes import Recipe
 from rgd_repro.decoder.start import lift
-from rgd_repro.decoder.stopping import State
 from rgd_repro.decoder.targets import Targets
 from rgd_repro.manifolds import Space
+from rgd_repro.stopping import State
 
 FARTHEST = 1e8
 """The listing's noise can throw a point far enough to overflow float32, so inputs stop here."""

@@ -9,7 +9,7 @@ import xarray as xr
 from scipy.spatial.distance import squareform
 
 from rgd_repro.data.samples import Samples
-from rgd_repro.decoder.stopping import Monitor
+from rgd_repro.stopping import Monitor
 from rgd_repro.tasks import map_tasks
 
 METRICS = ("pearson", "spearman", "mae", "mse")

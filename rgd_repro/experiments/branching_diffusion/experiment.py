@@ -9,11 +9,12 @@ import xarray as xr
 from rgd_repro.baselines.pvae import fit_pvaes
 from rgd_repro.data import branching
 from rgd_repro.data.samples import Samples
-from rgd_repro.estimator import RiemannianDecoder, fit_all
+from rgd_repro.estimator import RiemannianDecoder
 from rgd_repro.experiments.branching_diffusion import studies
 from rgd_repro.experiments.branching_diffusion.parameters import DECODERS, VAES, Parameters
 from rgd_repro.experiments.scores import Score, score_all
 from rgd_repro.experiments.sweeps import stack
+from rgd_repro.together import fit_all
 
 
 def _train(parameters: Parameters, samples: Samples, device: str) -> dict[str, list[Any]]:

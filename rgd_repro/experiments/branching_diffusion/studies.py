@@ -13,13 +13,14 @@ from sklearn.metrics import pairwise_distances_argmin_min
 from rgd_repro.backend import GEOMETRY, generator
 from rgd_repro.data.branching import generate
 from rgd_repro.data.samples import Samples, clusters, cycle
-from rgd_repro.decoder.stopping import Monitor
-from rgd_repro.estimator import RiemannianDecoder, fit_all
+from rgd_repro.estimator import RiemannianDecoder
 from rgd_repro.experiments.branching_diffusion.parameters import Parameters
 from rgd_repro.experiments.scores import MOST_ROWS, Score, score_all
 from rgd_repro.experiments.sweeps import nest, stack
 from rgd_repro.manifolds import Space
+from rgd_repro.stopping import Monitor
 from rgd_repro.tasks import map_tasks
+from rgd_repro.together import fit_all
 
 KINDS = ["isotropic", "listing"]
 

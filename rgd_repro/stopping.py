@@ -7,10 +7,17 @@ from typing import Any, Protocol
 import torch
 from torch import Tensor
 
-from rgd_repro.decoder.recipes import Recipe
-
 State = dict[str, Tensor]
 """Tensors that describe a stack, each with the models on its first axis, or one model of it."""
+
+
+class Limits(Protocol):
+    @property
+    def epochs(self) -> int: ...
+    @property
+    def min_epochs(self) -> int: ...
+    @property
+    def patience(self) -> int: ...
 
 
 class Stack(Protocol):
@@ -37,7 +44,7 @@ class Monitor(Protocol):
 def train(
     begin: Callable[[], list[State]],
     build: Callable[[State], Stack],
-    recipe: Recipe,
+    recipe: Limits,
     validated: bool,
     device: torch.device,
     monitor: Monitor,

@@ -1,0 +1,63 @@
+"""The authors' settings and ours: the model, and how it trains."""
+
+import math
+from dataclasses import dataclass, replace
+
+from rgd_repro.flows.geometry import Surface
+from rgd_repro.flows.rcpm import ConvexPotentials
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Adam on fresh batches. The defaults are the authors'."""
+
+    steps: int = 10**6
+    batch_size: int = 256
+    lr: float = 1e-3
+    betas: tuple[float, float] = (0.9, 0.999)
+    cosine: bool = False  # the rate rises briefly, then falls to zero
+    even: bool = False  # batches of a uniform base are randomly turned lattices
+    bridge: bool = False  # reverse KL passes through the easier targets of ``densities.Bridge``
+    first_noise: float = 0.0  # maximum likelihood starts with this much noise, in radians
+    held_out: float = 0.0  # the share of the points that chooses which state to keep
+
+    min_epochs = 0
+
+    @property
+    def epoch_steps(self) -> int:
+        """An epoch is the steps between two entries of the history."""
+        return max(1, min(math.ceil(self.steps / 50), 250, 2**18 // self.batch_size))
+
+    @property
+    def epochs(self) -> int:
+        return math.ceil(self.steps / self.epoch_steps)
+
+    @property
+    def patience(self) -> int:
+        return max(10, self.epochs // 4)
+
+    def rate(self, step: int) -> float:
+        if not self.cosine:
+            return self.lr
+        share = (step + 1) / (self.steps + 1)
+        return self.lr * min(1, 50 * share) * (1 + math.cos(math.pi * share)) / 2
+
+    def noise(self, step: int) -> float:
+        """It falls a hundredfold, so the state that is kept also chooses the smoothing."""
+        return self.first_noise * 0.01 ** (step / self.steps)
+
+
+def paper(surface: Surface) -> tuple[ConvexPotentials, Recipe]:
+    return ConvexPotentials(surface, 5 if surface.name == "sphere" else 6, 68, 0.1), Recipe()
+
+
+def best(surface: Surface, likelihood: bool) -> tuple[ConvexPotentials, Recipe]:
+    """Points may hold finer detail than a formula does, so their flow is larger and sharper."""
+    sphere = surface.name == "sphere"
+    schedule = Recipe(12_000, 1024, 1e-2, (0.9, 0.99), cosine=True, even=True, bridge=True)
+    if not likelihood:
+        return ConvexPotentials(surface, 8, 32, 0.1 if sphere else 0.3, adaptive=True), schedule
+    flow = ConvexPotentials(surface, 16, 64, 0.05 if sphere else 0.2, adaptive=True)
+    return flow, replace(
+        schedule, steps=8000, batch_size=512, lr=5e-3, first_noise=0.3, held_out=0.1
+    )

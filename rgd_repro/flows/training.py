@@ -1,0 +1,141 @@
+"""Training a stack of flows by reverse KL (equation 23) or maximum likelihood (equation 24)."""
+
+from contextlib import nullcontext
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from rgd_repro.backend import NETWORK, Share, adam, compiles, generator, own_threads
+from rgd_repro.flows.densities import Base, Bridge, LogDensity
+from rgd_repro.flows.maps import Flow
+from rgd_repro.flows.rcpm import ConvexPotentials
+from rgd_repro.flows.recipes import Recipe
+from rgd_repro.stopping import Monitor, State, train
+
+MOMENTS = ("mean.", "square.")
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A task that trains a flow for each seed.
+
+    For a log-density the flow maps the base to it. For points it maps them to the base, and the
+    ``validation`` points choose which state is kept.
+    """
+
+    flow: Flow
+    recipe: Recipe
+    seeds: tuple[int, ...]
+    base: Base
+    target: LogDensity | Tensor
+    validation: Tensor | None = None
+    device: str = "cpu"
+    may_compile: bool = True
+
+    def __call__(self, monitor: Monitor) -> list[dict[str, Any]]:
+        def begin() -> list[State]:
+            return [
+                self.flow.initial(generator(seed, 0)) | {"seed": torch.tensor(seed)}
+                for seed in self.seeds
+            ]
+
+        device = torch.device(self.device)
+        quick = isinstance(self.flow, ConvexPotentials) and self.flow.has_kernel
+        quick &= self.may_compile and compiles(device, self.flow.surface.dim, self.recipe.steps)
+        with own_threads() if quick else nullcontext() as share, torch.enable_grad():
+            build = partial(Training, self, share)
+            return train(begin, build, self.recipe, self.validation is not None, device, monitor)
+
+
+class Training:
+    """A stack in training. A flow's random numbers depend only on its seed and the epoch."""
+
+    def __init__(self, fit: Fit, share: Share | None, state: State) -> None:
+        self.fit, self.share, self.seeds = fit, share, state["seed"]
+        names = [name for name in state if name != "seed" and not name.startswith(MOMENTS)]
+        self.values = {name: state[name].clone().requires_grad_() for name in names}
+        self.moments = {
+            kind: [state.get(kind + name, torch.zeros_like(state[name])).clone() for name in names]
+            for kind in MOMENTS
+        }
+        self.bridge = None
+        if fit.recipe.bridge and not isinstance(fit.target, Tensor):
+            self.bridge = Bridge(fit.target, fit.flow.surface, self.seeds.device)
+
+    def _map(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        if self.share and isinstance(self.fit.flow, ConvexPotentials):
+            return self.fit.flow.quickly(self.values, x, self.share)
+        return self.fit.flow.forward(self.values, x)[:2]
+
+    def _nll(self, x: Tensor) -> Tensor:
+        z, log_det = self._map(x)
+        return -(self.fit.base(z) + log_det).mean(1)
+
+    def _losses(self, x: Tensor, step: int) -> tuple[Tensor, Tensor]:
+        """What this step lowers, and the true loss. Reverse KL leaves out the base's entropy."""
+        if isinstance(self.fit.target, Tensor):
+            nll = self._nll(x)
+            return nll, nll
+        y, log_det = self._map(x)
+        log_p = self.fit.target(y)
+        loss = -(log_det + log_p).mean(1)
+        if not self.bridge:
+            return loss, loss
+        return -(log_det + self.bridge(log_p, step / self.fit.recipe.steps)).mean(1), loss
+
+    def _batches(self, steps: range, random: torch.Generator) -> Tensor:
+        recipe, target = self.fit.recipe, self.fit.target
+        size = (len(steps), recipe.batch_size)
+        if not isinstance(target, Tensor):
+            return self.fit.base.draw(size, random, recipe.even).to(NETWORK)
+        x = target[torch.randint(len(target), size, generator=random)].to(NETWORK)
+        if recipe.first_noise:
+            noise = torch.tensor([recipe.noise(step) for step in steps], dtype=NETWORK)
+            x = x + noise.view(-1, 1, 1, 1) * torch.randn(x.shape, generator=random, dtype=NETWORK)
+        return x / x.norm(dim=-1, keepdim=True)
+
+    def epoch(self, number: int) -> Tensor:
+        fit, recipe, device = self.fit, self.fit.recipe, self.seeds.device
+        first = number * recipe.epoch_steps
+        steps = range(first, min(first + recipe.epoch_steps, recipe.steps))
+        streams = (generator(seed, 1, number) for seed in self.seeds.tolist())
+        batches = torch.stack([self._batches(steps, random) for random in streams], 1).to(device)
+        values, count = list(self.values.values()), torch.tensor(first, device=device).float()
+        losses = []
+        for step, x in zip(steps, batches, strict=True):
+            objective, loss = self._losses(x, step)
+            losses.append(loss.detach())
+            slopes = [each.contiguous() for each in torch.autograd.grad(objective.sum(), values)]
+            with torch.no_grad():
+                means, squares = self.moments.values()
+                adam(values, slopes, means, squares, count.add_(1), recipe.rate(step), recipe.betas)
+        with torch.no_grad():
+            mean = torch.stack(losses).double().mean(0)
+            if not isinstance(fit.target, Tensor):
+                mean += fit.base(batches).double().mean((0, 2))
+            # The kernel does not promise to pass a NaN on, so the parameters are checked too.
+            mean += sum(0 * value.flatten(1).sum(1) for value in values)
+            return torch.stack([mean, self._validation_loss()], 1)
+
+    def _validation_loss(self) -> Tensor:
+        total, points = (
+            self.seeds.new_zeros(len(self.seeds), dtype=torch.float64),
+            self.fit.validation,
+        )
+        if points is None:
+            return total
+        for part in points.to(total.device, NETWORK).split(4096):
+            total += self._nll(part.expand(len(total), *part.shape)) * len(part)
+        return total / len(points)
+
+    def snapshot(self) -> State:
+        return {name: value.detach() for name, value in self.values.items()}
+
+    def state(self) -> State:
+        state = self.snapshot() | {"seed": self.seeds}
+        for kind, moments in self.moments.items():
+            state |= {kind + name: each for name, each in zip(self.values, moments, strict=True)}
+        return state
