@@ -12,10 +12,10 @@ MOST_COMBINATIONS = 1000
 
 
 class Common(Strict):
-    data_sets: ClassVar[tuple[str, ...]]
-    """The names that ``data`` takes besides a path."""
+    model_names: ClassVar[tuple[str, ...]]
+    data_sets: ClassVar[tuple[str, ...]] = ()
+    """The names that ``data`` takes besides a path, in an experiment that reads data."""
 
-    data: str = Field("generated", description="A data set's name, or the path of your file.")
     seeds: list[Seed] = Field(
         [0], min_length=1, max_length=1000, description="One model of each kind for each seed."
     )
@@ -34,6 +34,14 @@ class Common(Strict):
             )
         return seeds
 
+    @field_validator("models", check_fields=False)
+    @classmethod
+    def _known(cls, models: list[str]) -> list[str]:
+        for name in models:
+            if name not in cls.model_names:
+                raise unknown("name in models,", name, cls.model_names)
+        return models
+
     @field_validator("*")
     @classmethod
     def _distinct(cls, value: Any, info: Any) -> Any:
@@ -50,7 +58,7 @@ class Common(Strict):
         for key, values in self.sweep.items():
             if key not in type(self).model_fields:
                 raise unknown("parameter in sweep,", key, type(self).model_fields)
-            if key in ("data", "sweep") or isinstance(getattr(self, key), list | bool):
+            if key in ("data", "sweep") or isinstance(getattr(self, key), list | dict | bool):
                 raise ValueError(f"sweep cannot vary {key}; make a run for each value instead.")
             sweep[key] = [getattr(self.with_values(**{key: value}), key) for value in values]
             if not values or None in sweep[key] or len(set(sweep[key])) < len(values):

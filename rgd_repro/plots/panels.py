@@ -55,7 +55,7 @@ class Panel:
 
     title: str
     make: Callable[[xr.Dataset], Figure | pd.DataFrame]
-    needs: str | Callable[[xr.Dataset], bool] = "pearson"
+    needs: str | Callable[[xr.Dataset], bool] = "seed"
     whole_sweep: bool = False
 
     def suits(self, result: xr.Dataset) -> bool:

@@ -5,13 +5,20 @@ import sys
 from pathlib import Path
 
 from rgd_repro.experiments import NAMES
-from rgd_repro.runner.parameters import PROFILES, declared, read_assignment, read_file, resolve
+from rgd_repro.runner.parameters import (
+    PROFILES,
+    declared,
+    read_assignment,
+    read_file,
+    resolve,
+    taking,
+)
 
 
 def _run(arguments: argparse.Namespace) -> None:
     changes = read_file(arguments.params) if arguments.params else {}
     changes |= dict(map(read_assignment, arguments.set))
-    names = arguments.experiments or NAMES
+    names = arguments.experiments or taking(changes)
     resolved = {name: resolve(name, arguments.profile, changes)[1] for name in names}
     if arguments.device == "cuda":
         from rgd_repro.backend import choose_device
@@ -57,7 +64,7 @@ def _parser() -> argparse.ArgumentParser:
         "experiments",
         nargs="*",
         metavar="EXPERIMENT",
-        help=f"of {', '.join(NAMES)}; all by default",
+        help=f"of {', '.join(NAMES)}; by default, all that have the changed parameters",
     )
     run.add_argument(
         "--profile", choices=PROFILES, help="quick by default, except with your own data"

@@ -5,6 +5,7 @@ for the models of both; or ``speed``, for the benchmark.
 
 - ``{result} SOURCE PANEL [EXPERIMENT]`` shows a figure or table.
 - ``{value}`SOURCE VARIABLE dim=label``` gives a number: the mean over what is left unselected.
+  The word ``min`` or ``max`` asks for that instead, and one such as ``:.1%`` gives a format.
 - ``{your-runs}`` shows every result in the reader's ``runs/``.
 """
 
@@ -37,7 +38,11 @@ def _source(book: Path, name: str, experiment: str) -> xr.Dataset:
         scores = [
             each[[k for k, v in each.items() if {"model", "seed"} <= set(v.dims)]] for each in both
         ]
-        return xr.concat(scores, "model").drop_attrs()
+        return (
+            xr.concat(scores, "model", join="outer")
+            .drop_attrs()
+            .assign_attrs(experiment=experiment)
+        )
     return storage.read(_path(book, name, experiment))
 
 
@@ -107,14 +112,17 @@ class YourRuns(_Embedding):
 
 class Value(SphinxRole):
     def run(self) -> tuple[list[nodes.Node], list[nodes.system_message]]:
-        name, variable, *choices = self.text.split()
+        text, _, layout = self.text.partition(" :")
+        name, variable, *choices = text.split()
         values = _source(Path(self.env.srcdir), name, self.env.docname)[variable]
-        for dim, label in (choice.split("=") for choice in choices):
+        for dim, label in (choice.split("=") for choice in choices if "=" in choice):
             values = values.sel({dim: label if values[dim].dtype.kind in "UO" else float(label)})
-        mean = float(values.mean(skipna=False))
-        if mean != mean:
+        summary = next((word for word in choices if "=" not in word), "mean")
+        number = float(getattr(values, summary)(skipna=False))
+        if number != number:
             raise ValueError(f"{self.text} is NaN: a model diverged, so the text needs rewriting.")
-        return [nodes.Text(f"{mean:.{3 if abs(mean) < 0.1 else 2 if abs(mean) < 2 else 1}f}")], []
+        usual = f".{3 if abs(number) < 0.1 else 2 if abs(number) < 2 else 1}f"
+        return [nodes.Text(format(number, layout or usual))], []
 
 
 def _mathml(translator: HTML5Translator, node: nodes.Element) -> None:

@@ -78,6 +78,19 @@ def declared(experiment: str) -> type[Common]:
     return import_module(f"rgd_repro.experiments.{experiment}.parameters").Parameters
 
 
+def taking(changes: dict[str, Any]) -> list[str]:
+    """The experiments that know every changed parameter and model; or else the nearest one."""
+
+    def strange(experiment: str) -> int:
+        model = declared(experiment)
+        keys = [*changes, *(changes["sweep"] if isinstance(changes.get("sweep"), dict) else ())]
+        names = changes["models"] if isinstance(changes.get("models"), list) else ()
+        unknown_keys = sum(key not in model.model_fields for key in keys)
+        return unknown_keys + sum(name not in model.model_names for name in names)
+
+    return [name for name in NAMES if not strange(name)] or [min(NAMES, key=strange)]
+
+
 def resolve(experiment: str, profile: str | None, changes: dict[str, Any]) -> tuple[str, Common]:
     """The profile that applies, and its parameters with the reader's changes."""
     model = declared(experiment)
@@ -85,11 +98,13 @@ def resolve(experiment: str, profile: str | None, changes: dict[str, Any]) -> tu
         profile = "quick" if changes.get("data") in (None, *model.data_sets) else OWN_DATA
     elif profile not in PROFILES:
         raise unknown("profile", profile, PROFILES)
-    profiles = read_file(SHIPPED / "params" / f"{experiment}.yaml")
-    parameters = validate(model, profiles.get(profile, {}) | changes).with_checked_sweep()
-    if parameters.data not in model.data_sets and not Path(parameters.data).expanduser().is_file():
+    usual = read_file(SHIPPED / "params" / f"{experiment}.yaml").get(profile, {})
+    usual["sweep"] = {key: v for key, v in usual.get("sweep", {}).items() if key not in changes}
+    parameters = validate(model, usual | changes).with_checked_sweep()
+    data = getattr(parameters, "data", "")
+    if model.data_sets and data not in model.data_sets and not Path(data).expanduser().is_file():
         raise ValueError(
-            f"data is {parameters.data!r}, and there is no such file; give a path, or one of "
+            f"data is {data!r}, and there is no such file; give a path, or one of "
             f"{', '.join(model.data_sets)}."
         )
     changed = {key for key, value in changes.items() if value is not None} | set(parameters.sweep)

@@ -12,7 +12,7 @@ import torch
 from rgd_repro.backend import choose_device, describe_device
 from rgd_repro.runner import SHIPPED
 
-LIBRARIES = ("rgd-repro", "torch", "geoopt", "numpy", "scipy", "scikit-learn", "xarray")
+LIBRARIES = ("rgd-repro", "torch", "geoopt", "numba", "numpy", "scipy", "scikit-learn", "xarray")
 
 
 def _commit() -> str:

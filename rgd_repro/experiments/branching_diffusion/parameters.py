@@ -3,10 +3,10 @@
 from importlib.util import find_spec
 from typing import Any, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from rgd_repro.experiments.parameters import Common
-from rgd_repro.settings import ManifoldName, Seed, Size, Tunable, unknown
+from rgd_repro.settings import ManifoldName, Seed, Size, Tunable
 
 MOST_NODES = 20_000
 MOST_VALUES = 10**8
@@ -44,7 +44,9 @@ class Parameters(Common, Tunable):
     """The defaults are one model of our recipe, trained in full on the paper's tree."""
 
     data_sets = ("generated", "authors")
+    model_names = (*DECODERS, *VAES)
 
+    data: str = Field("generated", description="A data set's name, or the path of your file.")
     models: list[str] = Field(["best"], min_length=1, description="The rows of the table.")
     manifold: ManifoldName = Field(
         "hyperbolic", description="The manifold of the models best, best_start and paper."
@@ -67,14 +69,6 @@ class Parameters(Common, Tunable):
     other_data: bool = Field(
         False, description="Whether to try our defaults on other trees, a cycle and clusters."
     )
-
-    @field_validator("models")
-    @classmethod
-    def _known(cls, models: list[str]) -> list[str]:
-        for name in models:
-            if name not in (*DECODERS, *VAES):
-                raise unknown("name in models,", name, (*DECODERS, *VAES))
-        return models
 
     @model_validator(mode="after")
     def _feasible(self) -> Self:

@@ -1,0 +1,22 @@
+# `rgd-repro list` gives the meaning of each parameter. A profile names only what it changes.
+
+quick:
+  seeds: [0, 1]
+  models: [rcpm, rcpm_best]
+  steps: 300
+  batch_size: 256
+  samples: 8192
+  other_targets: [correlated]
+
+paper:
+  seeds: [0, 1, 2, 3, 4]
+  models: [rcpm]
+  steps: 50000  # the authors take 1000000
+  sweep: {beta: [1, 4, 16]}
+  other_targets: [one_mode, correlated]
+
+best:
+  seeds: [0, 1, 2, 3, 4]
+  models: [rcpm_best]
+  sweep: {beta: [1, 4, 16]}
+  other_targets: [one_mode, correlated]

@@ -1,0 +1,1 @@
+"""What the flow experiments share: their parameters, their models and their scores."""

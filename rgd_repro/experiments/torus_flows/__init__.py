@@ -1,0 +1,1 @@
+"""Figure 5 of "Riemannian Convex Potential Maps"."""
