@@ -33,7 +33,8 @@ def changed(settings: Any, given: FlowTunable) -> Any:
 def configure(
     surface: Surface, name: str, likelihood: bool, given: FlowTunable
 ) -> tuple[ConvexPotentials, Recipe]:
-    usual = recipes.best(surface, likelihood) if name == "best" else recipes.paper(surface)
+    ours = recipes.best(surface, likelihood, given.components)
+    usual = ours if name == "best" else recipes.paper(surface)
     flow, recipe = (changed(each, given) for each in usual)
     if flow.blocks * flow.layers * flow.components * recipe.batch_size * surface.dim > MOST_PAIRS:
         raise ValueError(

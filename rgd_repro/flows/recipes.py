@@ -51,13 +51,18 @@ def paper(surface: Surface) -> tuple[ConvexPotentials, Recipe]:
     return ConvexPotentials(surface, 5 if surface.name == "sphere" else 6, 68, 0.1), Recipe()
 
 
-def best(surface: Surface, likelihood: bool) -> tuple[ConvexPotentials, Recipe]:
-    """Points may hold finer detail than a formula does, so their flow is larger and sharper."""
-    sphere = surface.name == "sphere"
-    schedule = Recipe(12_000, 1024, 1e-2, (0.9, 0.99), cosine=True, even=True, bridge=True)
-    if not likelihood:
-        return ConvexPotentials(surface, 8, 32, 0.1 if sphere else 0.3, adaptive=True), schedule
-    flow = ConvexPotentials(surface, 16, 64, 0.05 if sphere else 0.2, adaptive=True)
-    return flow, replace(
-        schedule, steps=8000, batch_size=512, lr=5e-3, first_noise=0.3, held_out=0.1
-    )
+def best(
+    surface: Surface, likelihood: bool, components: int | None = None
+) -> tuple[ConvexPotentials, Recipe]:
+    """Points may hold finer detail than a formula does, so their flow is larger.
+
+    √γ starts at half the spacing of the centres, so that each block starts near the identity.
+    """
+    blocks, usual = (16, 64) if likelihood else (8, 32)
+    components = components or usual
+    spacing = math.exp((surface.log_volume - math.log(components)) / surface.dim)
+    flow = ConvexPotentials(surface, blocks, components, spacing**2 / 4, adaptive=True)
+    recipe = Recipe(12_000, 1024, 1e-2, (0.9, 0.99), cosine=True, even=True, bridge=True)
+    if likelihood:
+        recipe = replace(recipe, steps=8000, batch_size=512, lr=5e-3, first_noise=0.3, held_out=0.1)
+    return flow, recipe

@@ -132,7 +132,8 @@ def curves(result: xr.Dataset) -> Figure:
         step, kl = one["curve_step"].max("seed"), one["curve_kl"]
         axes.plot(step, kl.median("seed"), label=name)
         axes.fill_between(step, kl.min("seed"), kl.max("seed"), alpha=0.2, linewidth=0)
-    axes.set(xscale="log", yscale="log", xlabel="step", ylabel="KL")
+    scale = "log" if (result["curve_kl"] > 0).any() else "linear"
+    axes.set(xscale=scale, yscale=scale, xlabel="step", ylabel="KL")
     figure.legend(loc="outside right center")
     return figure
 
