@@ -15,7 +15,7 @@ import xarray as xr
 
 from rgd_repro import RiemannianDecoder, fit_all
 from rgd_repro.backend import choose_device
-from rgd_repro.plots.speed import SPEED
+from rgd_repro.plots.speed import SPEEDS
 from rgd_repro.runner import SHIPPED, provenance, storage
 
 MODELS = (1, 30)
@@ -58,7 +58,7 @@ def main() -> None:
     )
     speed["ratio"] = speed["yardstick_s"] / speed["epoch_s"]
     storage.write(speed, arguments.out)
-    print(SPEED.render(speed).content)
+    print(SPEEDS["speed"].render(speed).content)
 
 
 if __name__ == "__main__":

@@ -4,12 +4,16 @@ parts:
   - caption: Results
     chapters:
       - file: branching_diffusion
+      - file: sphere_flows
+      - file: torus_flows
       - file: speed
       - file: your_runs
   - caption: Manual
     chapters:
-      - file: method
       - file: running
+      - file: method
       - file: python
+      - file: flow_method
+      - file: flow_python
       - file: contributing
       - file: credits

@@ -62,7 +62,7 @@ def test_notebooks_hold_the_outputs_that_nbval_compares(path):
     assert not any("assert" in cell.source for cell in cells)
 
 
-@pytest.mark.parametrize("page", ["README.md", "book/python.md"])
+@pytest.mark.parametrize("page", ["README.md", "book/python.md", "book/flow_python.md"])
 def test_the_manuals_python_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)

@@ -1,7 +1,7 @@
 """The Sphinx extension that puts stored datasets into the book's pages.
 
 A source is a published profile, of the experiment that the page is named after; ``published``,
-for the models of both; or ``speed``, for the benchmark.
+for the models of both; or ``speed`` and ``flow_speed``, for the benchmarks.
 
 - ``{result} SOURCE PANEL [EXPERIMENT]`` shows a figure or table.
 - ``{value}`SOURCE VARIABLE dim=label``` gives a number: the mean over what is left unselected.
@@ -25,7 +25,7 @@ from sphinx.writers.html5 import HTML5Translator
 from rgd_repro.data.papers import reported
 from rgd_repro.experiments import NAMES
 from rgd_repro.plots.panels import Panel, panels_of
-from rgd_repro.plots.speed import SPEED
+from rgd_repro.plots.speed import SPEEDS
 from rgd_repro.runner import storage
 
 
@@ -47,7 +47,7 @@ def _source(book: Path, name: str, experiment: str) -> xr.Dataset:
 
 
 def _path(book: Path, name: str, experiment: str) -> Path:
-    return book / "results" / ("speed.nc" if name == "speed" else f"{name}/{experiment}.nc")
+    return book / "results" / (f"{name}.nc" if name in SPEEDS else f"{name}/{experiment}.nc")
 
 
 class _Embedding(SphinxDirective):
@@ -78,7 +78,7 @@ class Result(_Embedding):
         if panel == "download":
             label = f"Download the {name} dataset (netCDF)"
             return [self.download(_path(book, name, experiment), f"{experiment}-{name}", label)]
-        panels = {"table": SPEED} if name == "speed" else panels_of(experiment)
+        panels = {"table": SPEEDS[name]} if name in SPEEDS else panels_of(experiment)
         return [self.show(panels[panel], _source(book, name, experiment))]
 
 
