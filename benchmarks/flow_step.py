@@ -59,7 +59,10 @@ def main() -> None:
         plain.append([float(subprocess.check_output(each).split()[-1]) for each in commands])
         ours.append([step_seconds(models, device) for models in MODELS])
     speed = xr.Dataset(
-        {"yardstick_s": (("round", "precision"), plain), "step_s": (("round", "models", "fit"), ours)},
+        {
+            "yardstick_s": (("round", "precision"), plain),
+            "step_s": (("round", "models", "fit"), ours),
+        },
         {"precision": ["float64", "float32"], "models": list(MODELS), "fit": ["first", "later"]},
         provenance.record(device),
     )

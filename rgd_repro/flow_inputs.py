@@ -73,7 +73,27 @@ class GivenDensity:
 
     def __call__(self, x: Tensor) -> Tensor:
         rows = self.surface.coordinates(x).flatten(end_dim=-2).to(self.device, self.dtype)
-        return self.function(rows).to(x).view(x.shape[:-2])
+        if rows.requires_grad:
+            rows.register_hook(lambda slope: slope.nan_to_num(0, 0, 0))
+        values = self.function(rows)
+        if x.dtype == NETWORK:
+            values = self._mended(values, rows)
+        return values.to(x).view(x.shape[:-2])
+
+    def _mended(self, values: Tensor, rows: Tensor) -> Tensor:
+        """Training passes over a rare NaN, such as arccos gives when rounding takes x·μ past 1."""
+        bad = ~(values < math.inf)
+        if not (count := int(bad.sum())):
+            return values
+        if count > max(2, len(values) / 100):
+            point = [round(each, 4) for each in rows[bad][0].tolist()]
+            if rows.isfinite().all():  # otherwise the flow diverged, which training reports
+                raise ValueError(
+                    f"the log-density is NaN or +inf around {point}, where training took the flow; "
+                    "make it finite there."
+                )
+            return values
+        return values.masked_fill(bad, self.fingerprint.max().item())
 
 
 def _probe(function: Callable[[Tensor], Any], rows: Tensor, device: torch.device, name: str) -> Any:
@@ -121,7 +141,10 @@ def as_density(
             "torch.logaddexp, or draw points from the target and use fit(points)."
         )
         refuse(values == -math.inf, "is -inf, a density of zero,", why)
-        moves = values.requires_grad and torch.autograd.grad(values.sum(), rows)[0].any()
+        moves = (
+            values.requires_grad
+            and torch.autograd.grad(values.sum(), rows, materialize_grads=True)[0].any()
+        )
         if not moves and values.max() > values.min():
             raise ValueError(
                 f"{name} has no gradient; write it with differentiable torch operations, "

@@ -169,6 +169,22 @@ def test_a_log_density_may_have_constants_of_either_precision(dtype):
     assert abs(np.mean(FISHER.logpdf(POINTS) - flow.log_prob(POINTS))) < 0.01
 
 
+def test_a_nan_from_rounding_at_the_mode_does_not_end_a_fit():
+    mean = torch.nn.functional.normalize(torch.tensor([1.0, 2.0, 3.0]), dim=0)
+    flow = ConvexPotentialMap(**SMALL).fit_density(lambda x: -((x @ mean).acos() ** 2) / 0.02)
+    assert np.mean(np.arccos(flow.sample(2000) @ mean.numpy()) ** 2) == pytest.approx(
+        0.02, rel=0.15
+    )
+
+
+def test_a_nan_that_the_lattice_misses_is_refused_when_the_flow_finds_it():
+    def hollow(x):
+        return 2000 * x[..., 2] + 0 * (0.99995 - x[..., 2]).log()
+
+    with pytest.raises(ValueError, match="where training took the flow"):
+        ConvexPotentialMap(**SMALL | {"blocks": 8}).fit_density(hollow)
+
+
 def test_scikit_learns_conventions():
     flow = ConvexPotentialMap(blocks=1, components=8, batch_size=64)
     with pytest.raises(NotFittedError):

@@ -102,7 +102,9 @@ def test_poles_seams_centres_and_antipodes_are_finite(flow):
     assert geometry.distance(flow.forward(values, flow.inverse(values, x)).points, x).max() < 1e-6
 
 
-@pytest.mark.parametrize("name", ["rcpm", "rcpm_adaptive", "rcpm_s4", "rcpm_torus"])
+@pytest.mark.parametrize(
+    "name", [n for n in FLOWS if n.startswith("rcpm") and n not in ("rcpm_circle", "rcpm_t3")]
+)
 def test_the_kernel_agrees_with_pytorch(name):
     flow = FLOWS[name]
     values, x = shaken(flow), points(flow.surface, 300)  # not a whole number of tiles

@@ -1,9 +1,7 @@
 """The model of Section 4.2: its parameters, their start, and each block's potential."""
 
 from dataclasses import dataclass
-from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -64,50 +62,12 @@ class ConvexPotentials(PotentialFlow):
         psi = potentials.layered(layers, mix, gamma)
         return potentials.below_zero(psi, gamma) if self.identity_start else psi
 
-    @property
-    def has_kernel(self) -> bool:
-        return self.layers == 1 and not self.identity_start
-
     def quickly(self, values: State, x: Tensor, share: Share) -> tuple[Tensor, Tensor]:
         """The points and log-determinants of ``forward``, from the compiled kernel in float32."""
+        from rgd_repro.flows.kernel.binding import Blocks  # Numba takes a moment to import
+
         centres, offsets, gamma, mix = self.parts(values)
-        parts = centres.squeeze(2), offsets.squeeze(2), gamma.reciprocal(), 1 - mix.squeeze(2)
-        return _Kernel.apply(share, x, *parts)
-
-
-class _Kernel(torch.autograd.Function):
-    """``kernel.compiled`` as one operation of autograd. It has no gradient by the points."""
-
-    @staticmethod
-    def forward(ctx: Any, share: Share, x: Tensor, *parts: Tensor) -> tuple[Tensor, Tensor]:
-        from rgd_repro.flows.kernel import TILE, compiled  # Numba takes a moment to import
-
-        flows, count, *shape = x.shape
-        values = tuple(np.ascontiguousarray(part.numpy(force=True)) for part in parts)
-        ctx.tile, ctx.kernel, ctx.share, ctx.values = TILE, compiled(*shape), share, values
-        first = _tiled(x, TILE, "edge")
-        ctx.path = np.empty((len(first), parts[0].shape[1] + 1, *shape, TILE), np.float32)
-        ctx.path[:, 0], log_det = first, np.zeros((len(first), TILE), np.float32)
-        arrays = (ctx.path, log_det, first), values, values
-        share(lambda *tiles: ctx.kernel(False, *arrays, *tiles), len(first))
-        y = np.moveaxis(ctx.path[:, -1], -1, 1).reshape(flows, -1, *shape)
-        return torch.from_numpy(y[:, :count]), torch.from_numpy(
-            log_det.reshape(flows, -1)[:, :count]
-        )
-
-    @staticmethod
-    def backward(ctx: Any, y_: Tensor, log_det_: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
-        tiles = len(ctx.path)
-        slopes = tuple(np.empty((tiles, *value.shape[1:]), np.float32) for value in ctx.values)
-        points = ctx.path, _tiled(log_det_, ctx.tile, "constant"), _tiled(y_, ctx.tile, "constant")
-        ctx.share(lambda *own: ctx.kernel(True, points, ctx.values, slopes, *own), tiles)
-        sums = (each.reshape(len(y_), -1, *each.shape[1:]).sum(1) for each in slopes)
-        return None, None, *map(torch.from_numpy, sums)
-
-
-def _tiled(rows: Tensor, tile: int, padding: Any) -> np.ndarray:
-    """(flows, n, ...) as (tiles, ..., tile), with each flow's points padded to whole tiles."""
-    array = rows.numpy(force=True)
-    if short := -array.shape[1] % tile:
-        array = np.pad(array, [(0, 0), (0, short)] + [(0, 0)] * (array.ndim - 2), padding)
-    return np.moveaxis(array.reshape(-1, tile, *array.shape[2:]), 1, -1).copy()
+        if self.identity_start:  # min(0, ψ) is one more layer, with w = 1
+            centres, offsets = (torch.cat([each, each[:, :, :1]], 2) for each in (centres, offsets))
+            mix = torch.nn.functional.pad(mix, (0, 1), value=1)
+        return Blocks.apply(share, x, centres, offsets, gamma.reciprocal(), mix)

@@ -43,8 +43,8 @@ class Fit:
             ]
 
         device = torch.device(self.device)
-        quick = isinstance(self.flow, ConvexPotentials) and self.flow.has_kernel
-        quick &= self.may_compile and compiles(device, self.flow.surface.dim, self.recipe.steps)
+        quick = self.may_compile and isinstance(self.flow, ConvexPotentials)
+        quick = quick and compiles(device, self.flow.surface.dim, self.recipe.steps)
         with own_threads() if quick else nullcontext() as share, torch.enable_grad():
             build = partial(Training, self, share)
             return train(begin, build, self.recipe, self.validation is not None, device, monitor)

@@ -26,17 +26,18 @@ def _decoder(speed: xr.Dataset) -> pd.DataFrame:
 
 def _flow(speed: xr.Dataset) -> pd.DataFrame:
     """The paper recipe on the four modes, against the usual JAX code in the authors' float64 and in
-    float32. Our time is a whole fit of 4,000 steps, with its closing checks, over its steps; a first
-    fit also compiles. JAX's leaves its compiling out. Medians of alternating rounds in one run."""
+    float32. Our time is a whole fit of 4,000 steps, with its closing checks, over its steps.
+    A first fit also compiles; JAX's time leaves that out. Medians of alternating rounds in one run.
+    """
     middle, rows = speed.median("round"), {}
     for precision in speed["precision"].values:
         seconds = middle["yardstick_s"].sel(precision=precision).item()
-        rows[f"JAX, {precision}"] = (f"{1e3 * seconds:.1f} ms", "", "")
+        rows[f"JAX, {precision}"] = [f"{1e3 * seconds:.1f} ms", "", ""]
     for models, fit in product(speed["models"].values, speed["fit"].values):
         one = middle.sel(models=models, fit=fit)
         name = "One flow" if models == 1 else f"{models} flows together"
         ratios = (f"{ratio:.1f}×" for ratio in one["ratio"].values)
-        rows[f"{name}, {fit} fit"] = (f"{1e3 * one['step_s'].item():.2f} ms", *ratios)
+        rows[f"{name}, {fit} fit"] = [f"{1e3 * one['step_s'].item():.2f} ms", *ratios]
     table = pd.DataFrame(rows, ["A step of a flow", "Against float64", "Against float32"]).T
     return pd.concat({speed.attrs["hardware"]: table}, axis=1)
 

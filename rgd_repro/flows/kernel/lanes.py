@@ -15,8 +15,13 @@ from numba.extending import intrinsic
 OPTIONS: dict[str, Any] = {
     "fastmath": {"reassoc", "contract", "nsz", "arcp", "nnan", "afn"},
     "error_model": "numpy",
+    "no_cfunc_wrapper": True,
 }
-ONE, HALF = np.float32(1), np.float32(0.5)
+_INNER = OPTIONS | {"no_cpython_wrapper": True}
+part = njit(inline="always", **OPTIONS)  # inlined, so that its arrays' shapes are constants
+
+TILE = 64
+ZERO, HALF, ONE, TWO, THREE = map(np.float32, (0, 0.5, 1, 2, 3))
 
 
 def _series(*highest_last: float) -> tuple[np.float32, ...]:
@@ -54,7 +59,7 @@ def _scratch(_: Any, *shape: Any) -> Any:
 scratch: Any = _scratch
 
 
-@njit(forceinline=True, **OPTIONS)
+@njit(forceinline=True, **_INNER)
 def _horner(x: Any, coefficients: tuple) -> Any:
     total = np.float32(0)
     for coefficient in coefficients:
@@ -62,13 +67,13 @@ def _horner(x: Any, coefficients: tuple) -> Any:
     return total
 
 
-@njit(forceinline=True, **OPTIONS)
+@njit(forceinline=True, **_INNER)
 def acos(t: Any) -> Any:
     angle = np.sqrt(ONE - abs(t)) * _horner(abs(t), _ACOS)
     return angle if t >= 0 else np.float32(math.pi) - angle
 
 
-@njit(forceinline=True, **OPTIONS)
+@njit(forceinline=True, **_INNER)
 def exp(x: Any) -> Any:
     """For x ≤ 0. It stops at 2⁻⁴⁰, because products that underflow are very slow."""
     power = x * np.float32(1 / math.log(2))
@@ -78,7 +83,7 @@ def exp(x: Any) -> Any:
     return _horner(power - whole, _EXP2) * bits.view(np.float32)
 
 
-@njit(forceinline=True, **OPTIONS)
+@njit(forceinline=True, **_INNER)
 def sinc(squared: Any) -> tuple[Any, Any]:
     """sin r / r, and (cos r − sin r / r)/r², from r² ≤ π²."""
     return _horner(squared, _SINC), _horner(squared, _SINC_SLOPE)
