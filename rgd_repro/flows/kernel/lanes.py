@@ -17,7 +17,7 @@ OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
 }
-_INNER = OPTIONS | {"no_cpython_wrapper": True}
+_INNER: dict[str, Any] = OPTIONS | {"no_cpython_wrapper": True}
 part = njit(inline="always", **OPTIONS)  # inlined, so that its arrays' shapes are constants
 
 TILE = 64
