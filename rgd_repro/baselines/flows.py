@@ -26,10 +26,11 @@ class Radial(PotentialFlow):
     components: int
 
     def initial(self, random: torch.Generator) -> State:
+        """Σα starts just under 1. From 1 up it is rescaled, and a lone α has no gradient."""
         size = (self.blocks, self.components)
         return {
             "centres": self.surface.uniform(size, random),
-            "alpha": torch.full(size, 1 / self.components, dtype=NETWORK).expm1().log(),
+            "alpha": torch.full(size, 0.999 / self.components, dtype=NETWORK).expm1().log(),
             "beta": (1 + 5 * torch.rand(size, generator=random, dtype=NETWORK)).expm1().log(),
         }
 
@@ -48,28 +49,35 @@ class Radial(PotentialFlow):
     def forward(self, values: State, x: Tensor) -> Mapped:
         """The general map, written for the 2-sphere, so that Table 2 times a fast baseline.
 
-        A is the Hessian of minus the potential, along the step u and across it, n.
+        A is the Hessian of minus the potential, along the step (u, v, w) and across it: uu and nn.
         """
-        centres, *scales = self._parts(values)
-        parts = centres.squeeze(3), *(each[..., None] for each in scales)
-        x, dets = x.squeeze(2).mT.contiguous(), []
-        for mu, alpha, beta in zip(*(part.unbind(1) for part in parts), strict=True):
-            t = mu @ x
+        centres, alphas, betas = self._parts(values)
+        parts = torch.cat([centres.squeeze(3), alphas[..., None], betas[..., None]], -1)
+        (x, y, z), dets = x.squeeze(2).permute(2, 0, 1).contiguous(), []
+
+        def total(terms: Tensor) -> Tensor:
+            return terms.sum(0) if self.components > 1 else terms.squeeze(0)
+
+        for a, b, c, alpha, beta in parts.permute(1, 3, 2, 0).contiguous()[..., None]:
+            t = a * x + b * y + c * z
             e = alpha * (beta * (t - 1)).exp()
-            outwards = (e * t).sum(1, keepdim=True)
-            v = mu.mT @ e - outwards * x
-            r = (v * v).sum(1, keepdim=True).add(1e-20).sqrt()
-            u, cos, sin = v / r, r.cos(), r.sin()
-            along, across, bend = mu @ u, mu @ torch.linalg.cross(x, u, dim=1), beta * e
-            uu, un, nn = (
-                (bend * a * b).sum(1, keepdim=True)
-                for a, b in ((along, along), (along, across), (across, across))
-            )
-            stretch = 1 + uu - outwards
-            dets.append(stretch * cos + (stretch * (nn - outwards) - un * un) * (sin / r))
-            x = cos * x + sin * u
-        det = torch.cat(dets, 1)
-        return Mapped(x.mT[:, :, None], det.abs().log().sum(1), det.detach().sign().amin(1))
+            outwards = total(e * t)
+            u, v, w = (total(e * mu) - outwards * at for mu, at in ((a, x), (b, y), (c, z)))
+            r = (u * u + v * v + w * w + 1e-20).sqrt()
+            cos, sinc = r.cos(), r.sin() / r
+            along, bend = (a * u + b * v + c * w) / r, beta * e
+            uu = total(bend * along * along)
+            nn = total(bend * (1 - t * t)) - uu
+            det = (1 + uu - outwards) * (cos + (nn - outwards) * sinc)
+            if self.components > 1:  # one bump steps straight towards its centre
+                across = (a * (y * w - z * v) + b * (z * u - x * w) + c * (x * v - y * u)) / r
+                det = det - total(bend * along * across).square() * sinc
+            dets.append(det)
+            x, y, z = cos * x + sinc * u, cos * y + sinc * v, cos * z + sinc * w
+        det = torch.stack(dets)
+        size = det.abs().clamp(min=torch.finfo(det.dtype).eps)  # at Σα = 1 it can round to zero
+        points = torch.stack([x, y, z], -1)[:, :, None]
+        return Mapped(points, size.log().sum(0), det.detach().sign().amin(0))
 
 
 def _bisect(rising: Callable[[Tensor], Tensor], wanted: Tensor, low: float, high: float) -> Tensor:
