@@ -9,11 +9,10 @@ quick:
   other_targets: [correlated]
 
 paper:
-  seeds: [0, 1, 2, 3, 4]
+  seeds: [0, 1, 2]
   models: [rcpm]
   steps: 50000  # the authors take 1000000
   sweep: {beta: [1, 4, 16]}
-  other_targets: [one_mode, correlated]
 
 best:
   seeds: [0, 1, 2, 3, 4]

@@ -85,6 +85,7 @@ def ablation(parameters: Parameters, key: str, device: str) -> xr.Dataset:
         seeds=parameters.seeds[:STUDY_SEEDS],
         steps=parameters.study_steps,
         batch_size=256,
+        samples=max(2**10, parameters.samples // 4),
         sweep={key: parameters.ablations[key]},
     )
     result = sweep(partial(compare, target=FOUR_MODES, device=device, draw=False), own)
