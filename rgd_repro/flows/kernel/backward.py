@@ -47,9 +47,9 @@ def step(frame: Any, done: tuple, end_: Any, logdet_: Any, psi_: Any, x_: Any, w
 
 
 @part
-def below_zero(psi: Any, low: Any, sigma: Any, beta: Any, n: int, jet_: Any, work: tuple) -> Any:
+def below_zero(done: tuple, beta: Any, n: int, jet_: Any, work: tuple) -> Any:
     """It turns ``jet_`` from the derivative by the minimum to that by ψ, and gives that by β."""
-    (gAg, sigma_), beta_ = work, ZERO
+    (psi, low, sigma), (gAg, sigma_), beta_ = done, work, ZERO
     for b in range(TILE):
         gAg[b] = sigma_[b] = 0
     for row in range(1, len(psi)):

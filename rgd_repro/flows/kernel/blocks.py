@@ -35,12 +35,8 @@ def compiled(F: int, D: int, layered: bool) -> Callable[..., None]:
         pairs = np.empty((layers, K, 2 + F, TILE), np.float32)
         shares, sigmas = np.empty((2, layers, TILE), np.float32)
         phi, low, psi = np.zeros((3, layers, rows, TILE), np.float32)
-        x, frame, S, Q = (
-            scratch(F, D, TILE),
-            scratch(F, D, D, TILE),
-            scratch(F, TILE),
-            scratch(F, TILE),
-        )
+        x, frame = scratch(F, D, TILE), scratch(F, D, D, TILE)
+        S, Q = scratch(F, TILE), scratch(F, TILE)
         one, two, share = scratch(TILE), scratch(TILE), scratch(TILE)
         v, x_, W = scratch(n, TILE), scratch(n, TILE), scratch(n, n, TILE)
         psi_, phi_ = scratch(rows, TILE), scratch(rows, TILE)
@@ -65,9 +61,8 @@ def compiled(F: int, D: int, layered: bool) -> Callable[..., None]:
                         forward.below_zero(psi[layer - 1], beta, n, low[layer], sigmas[layer])
                     for row in range(rows):
                         for b in range(TILE):
-                            psi[layer, row, b] = (ONE - w) * phi[layer, row, b] + w * low[
-                                layer, row, b
-                            ]
+                            below = w * low[layer, row, b]
+                            psi[layer, row, b] = (ONE - w) * phi[layer, row, b] + below
                 forward.step(psi[layers - 1], frame, v, W, S, Q, one, x)
                 if not back:
                     forward.copy(x, path[tile, block + 1])
@@ -92,10 +87,8 @@ def compiled(F: int, D: int, layered: bool) -> Callable[..., None]:
                     done = pairs[layer], share, phi[layer]
                     beta_ += backward.discrete(frame, z, done, beta, phi_, out, work)
                     if layered and layer:
-                        below, sigma = psi[layer - 1], sigmas[layer]
-                        beta_ += backward.below_zero(
-                            below, low[layer], sigma, beta, n, psi_, (one, two)
-                        )
+                        jets = psi[layer - 1], low[layer], sigmas[layer]
+                        beta_ += backward.below_zero(jets, beta, n, psi_, (one, two))
                     mix_[tile, block, layer] = w_
                 betas_[tile, block] = beta_
                 for b in range(TILE):
