@@ -28,4 +28,4 @@ sphinx:
     html_css_files: [results.css]
     html_math_renderer: mathml
     html_static_path: [static]
-    myst_heading_anchors: 2
+    myst_heading_anchors: 3

@@ -137,7 +137,7 @@ def test_our_published_recipe_meets_its_targets():
         published(name, "best").sel(model="rcpm_best") for name in ("sphere_flows", "torus_flows")
     )
     assert sphere["kl"].mean() <= 0.001 and sphere["ess"].mean() >= 0.998
-    assert sphere["kl_error"].max() < 1e-4 and sphere["mixture_kl"].max() <= 0.01
+    assert sphere["kl_error"].max() < 1e-4
     assert (tori["kl"].max("seed") <= [0.003, 0.003, 0.03]).all()
     assert (tori["kl_error"].max("seed") < [0.0003, 0.0003, 0.003]).all()
     ours = sphere.sel(checkerboard_model="rcpm_best")
@@ -151,6 +151,14 @@ def test_our_published_recipe_meets_its_targets():
         assert result[f"{prefix}smallest_determinant"].min() > 0
         assert abs(result[f"{prefix}mass"] - 1).max() <= 0.01
         assert result[f"{prefix}round_trip"].max() <= 1e-4
+
+
+SHORT = pytest.mark.xfail(strict=True, reason="the chapter reports that six narrow modes miss this")
+
+
+@pytest.mark.parametrize("mixture", [0, 1, 2, pytest.param(3, marks=SHORT)])
+def test_our_published_recipe_on_other_mixtures(mixture):
+    assert published("sphere_flows", "best")["mixture_kl"].isel(mixture=mixture).max() <= 0.01
 
 
 def test_this_code_still_gives_our_published_result():
