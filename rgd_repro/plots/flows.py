@@ -10,7 +10,6 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize, PowerNorm
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from rgd_repro.data.papers import reported
 from rgd_repro.plots.panels import Panel
@@ -152,8 +151,10 @@ def draw(axes: Axes, values: xr.DataArray, norm: Normalize, colours: str = COLOU
 
 
 def add_scale(figure: Figure, axes: list[Axes], norm: Normalize, **options: Any) -> None:
-    scale = ScalarMappable(norm, COLOURS)
-    figure.colorbar(scale, ax=axes, label="density", ticks=MaxNLocator(3), extend="max", **options)
+    scale, ticks = ScalarMappable(norm, COLOURS), norm.inverse(np.array([0, 0.5, 1]))
+    figure.colorbar(
+        scale, ax=axes, label="density", ticks=ticks, format="%.2g", extend="max", **options
+    )
 
 
 def density_norm(target: xr.DataArray, headroom: float = 1.0) -> Normalize:
