@@ -5,6 +5,7 @@ quick:
   models: [rcpm, rcpm_best]
   steps: 300
   batch_size: 256
+  gamma: 0.3  # at the authors' 0.1, rounding changes so short a fit too much for nbval
   samples: 8192
   other_targets: [correlated]
 
