@@ -103,7 +103,7 @@ def scores(result: xr.Dataset) -> pd.DataFrame:
         kl, ess = (theirs[name].sel(statistic="mean").item() for name in ("kl", "ess"))
         return {
             "NLL": f"{one['nll'].mean().item():.4f}".replace("nan", "–"),
-            "Steps": f"{one['steps_run'].max().item():,}",
+            "Steps": f"{one['steps_run'].max().item():,.0f}",
             "The paper": "" if np.isnan(kl) else f"{kl:g}, {100 * ess:g}%",
         }
 
