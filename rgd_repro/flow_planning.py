@@ -1,8 +1,8 @@
 """From flows' settings and one target to the fewest stacked fits, and their laws."""
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -24,18 +24,12 @@ from rgd_repro.tasks import map_tasks
 MOST_PAIRS = 2**27
 
 
-def changed(settings: Any, given: FlowTunable) -> Any:
-    """A flow or a recipe, with the values that the user gave for it."""
-    changes = given.model_dump(exclude_none=True)
-    return replace(settings, **{k: v for k, v in changes.items() if hasattr(settings, k)})
-
-
 def configure(
     surface: Surface, name: str, likelihood: bool, given: FlowTunable
 ) -> tuple[ConvexPotentials, Recipe]:
     ours = recipes.best(surface, likelihood, given.components)
     usual = ours if name == "best" else recipes.paper(surface)
-    flow, recipe = (changed(each, given) for each in usual)
+    flow, recipe = map(given.applied_to, usual)
     if flow.blocks * flow.layers * flow.components * recipe.batch_size * surface.dim > MOST_PAIRS:
         raise ValueError(
             f"blocks × layers × components × batch_size × dim is over {MOST_PAIRS:,}; lower one."

@@ -1,7 +1,6 @@
 """From many estimators' settings and one data set to the fewest stacked fits."""
 
 from collections import defaultdict
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import geoopt
@@ -43,8 +42,7 @@ def _recipe(given: DecoderSettings, space: Space, loss: str, rows: int) -> recip
     else:
         hyperbolic = any(isinstance(f.manifold, geoopt.Lorentz) for f in space.factors)
         recipe = recipes.paper(loss, space.is_compact, hyperbolic)
-    changes = given.model_dump(exclude_none=True, exclude={"loss", "noise", "latent_lr"})
-    return replace(recipe, **{k: v for k, v in changes.items() if hasattr(recipe, k)})
+    return given.applied_to(recipe, exclude={"loss", "noise", "latent_lr"})
 
 
 def plan(settings: list[DecoderSettings], data: Any, validation: Any) -> list[Planned]:

@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import (
@@ -22,6 +23,11 @@ ManifoldName = Literal["euclidean", "circle", "sphere", "torus", "hyperbolic"]
 
 class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    def applied_to(self, usual: Any, exclude: set[str] | None = None) -> Any:
+        """A recipe or other dataclass, with each of its fields that is given here."""
+        changes = self.model_dump(exclude_none=True, exclude=exclude)
+        return replace(usual, **{k: v for k, v in changes.items() if hasattr(usual, k)})
 
 
 class Tunable(Strict):

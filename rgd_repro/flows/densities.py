@@ -48,10 +48,13 @@ class Bridge:
     def __init__(self, target: LogDensity, surface: Surface, device: torch.device) -> None:
         self.probe = target(surface.lattice(2**15).to(device, NETWORK)).detach()
         self.first_power = self.FIRST_SPREAD / max(self.FIRST_SPREAD, self.probe.std().item())
+        self.last_mean = self._log_mean(1)
+
+    def _log_mean(self, power: float) -> Tensor:
+        return (power * self.probe).logsumexp(0) - math.log(len(self.probe))
 
     def __call__(self, log_p: Tensor, progress: float) -> Tensor:
         power = self.first_power ** max(0, 1 - 5 * progress)
         floor = self.FIRST_FLOOR * (self.LAST_FLOOR / self.FIRST_FLOOR) ** progress
-        mean = (power * self.probe).logsumexp(0) - math.log(len(self.probe))
-        relative = power * log_p - mean
+        relative = power * log_p - (self.last_mean if power == 1 else self._log_mean(power))
         return torch.logaddexp(relative, math.log(floor) + self.LAST_TILT * progress * relative)

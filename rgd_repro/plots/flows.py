@@ -157,8 +157,8 @@ def add_scale(figure: Figure, axes: list[Axes], norm: Normalize, **options: Any)
     )
 
 
-def density_norm(target: xr.DataArray, headroom: float = 1.0) -> Normalize:
-    return PowerNorm(0.5, 0, headroom * target.max().item())
+def density_norm(target: xr.DataArray) -> Normalize:
+    return PowerNorm(0.5, 0, target.max().item())
 
 
 def print_metrics(result: xr.Dataset) -> None:

@@ -5,7 +5,7 @@ for the models of both; or ``speed`` and ``flow_speed``, for the benchmarks.
 
 - ``{result} SOURCE PANEL [EXPERIMENT]`` shows a figure or table.
 - ``{value}`SOURCE VARIABLE dim=label``` gives a number: the mean over what is left unselected.
-  The word ``min`` or ``max`` asks for that instead, and one such as ``:.1%`` gives a format.
+  A last word such as ``:.1%`` gives a format.
 - ``{your-runs}`` shows every result in the reader's ``runs/``.
 """
 
@@ -115,10 +115,9 @@ class Value(SphinxRole):
         text, _, layout = self.text.partition(" :")
         name, variable, *choices = text.split()
         values = _source(Path(self.env.srcdir), name, self.env.docname)[variable]
-        for dim, label in (choice.split("=") for choice in choices if "=" in choice):
+        for dim, label in (choice.split("=") for choice in choices):
             values = values.sel({dim: label if values[dim].dtype.kind in "UO" else float(label)})
-        summary = next((word for word in choices if "=" not in word), "mean")
-        number = float(getattr(values, summary)(skipna=False))
+        number = float(values.mean(skipna=False))
         if number != number:
             raise ValueError(f"{self.text} is NaN: a model diverged, so the text needs rewriting.")
         usual = f".{3 if abs(number) < 0.1 else 2 if abs(number) < 2 else 1}f"

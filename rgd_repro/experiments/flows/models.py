@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from rgd_repro.baselines.flows import RECIPE, MobiusSpline, Radial
-from rgd_repro.flow_planning import changed, configure
+from rgd_repro.flow_planning import configure
 from rgd_repro.flows.geometry import Surface
 from rgd_repro.flows.maps import Flow
 from rgd_repro.flows.recipes import Recipe
@@ -23,6 +23,6 @@ def model(
         flow, recipe = configure(surface, "paper", likelihood, given)
     else:
         flow = Radial(surface, *map(int, size.split("x"))) if size else MobiusSpline(surface)
-        recipe = changed(RECIPE, given)
+        recipe = given.applied_to(RECIPE)
         recipe = replace(recipe, steps=min(recipe.steps, RECIPE.steps))
     return flow, ours if name.endswith("_scheduled") else recipe

@@ -1,7 +1,5 @@
 """The parameters that every flow experiment takes."""
 
-from typing import Any
-
 from pydantic import Field
 
 from rgd_repro.experiments.parameters import Common
@@ -25,8 +23,8 @@ class FlowParameters(Common, FlowTunable):
         description="Draws for KL and ESS; it sets the grids' sizes too.",
     )
 
-    def tunable(self, **changes: Any) -> FlowTunable:
-        return FlowTunable(**self.model_dump(include=set(FlowTunable.model_fields)) | changes)
+    def tunable(self) -> FlowTunable:
+        return FlowTunable(**self.model_dump(include=set(FlowTunable.model_fields)))
 
     def check_changes(self, changed: set[str]) -> None:
         for key in sorted(changed & set(SHAPE)) if not set(self.models) & set(RCPMS) else ():
