@@ -41,9 +41,27 @@ def describe_device(device: torch.device) -> str:
     return f"{torch.get_num_threads()} CPU threads"
 
 
-def stack_size(device: torch.device) -> int:
-    """The most models in one stack. A CPU slows down once they outgrow its cache."""
-    return 256 if device.type == "cuda" else max(10, 2 * torch.get_num_threads())
+def stack_size(device: torch.device, outputs: int = 1) -> int:
+    """The most models in one stack, if each gives so many ``outputs`` for a minibatch.
+
+    A CPU slows down once they outgrow its cache.
+    """
+    if device.type == "cuda":
+        return max(1, min(256, 2**28 // outputs))
+    return max(1, min(max(10, 2 * torch.get_num_threads()), 2**22 // outputs))
+
+
+def logit_type(device: torch.device, features: int) -> torch.dtype:
+    """The precision of the products of a layer that gives logits, while latents or weights move.
+
+    With many features they are most of an epoch. A processor with instructions for bfloat16 runs
+    them twice as fast, and still sums in float32.
+    """
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return torch.bfloat16 if native and features >= 512 else NETWORK
 
 
 def pairs_at_once(device: torch.device) -> int:
@@ -143,6 +161,6 @@ def product(a: Tensor, b: Tensor, out: Tensor | None = None) -> Tensor:
     enough to repay its set-up. PyTorch calls oneDNN only when allowed to round to bfloat16, so that
     route is taken only where the processor does not in fact round.
     """
-    if a.numel() * b.shape[-1] > 4e6 and a.is_cpu and _onednn_is_exact():
+    if a.numel() * b.shape[-1] > 4e6 and a.is_cpu and a.dtype == NETWORK and _onednn_is_exact():
         return _onednn_product(a, b, out)
     return torch.bmm(a, b, out=out)

@@ -41,7 +41,8 @@ def _recipe(given: DecoderSettings, space: Space, loss: str, rows: int) -> recip
         recipe = recipes.best(loss, rows)
     else:
         hyperbolic = any(isinstance(f.manifold, geoopt.Lorentz) for f in space.factors)
-        recipe = recipes.paper(loss, space.is_compact, hyperbolic)
+        flat = isinstance(space.manifold, geoopt.Euclidean)
+        recipe = recipes.paper(loss, space.is_compact, hyperbolic, flat)
     return given.applied_to(recipe, exclude={"loss", "noise", "latent_lr"})
 
 
@@ -70,8 +71,9 @@ def plan(settings: list[DecoderSettings], data: Any, validation: Any) -> list[Pl
         if validation is None and not recipe.landmarks:  # the paper's 9 validation rows to 82
             order = np.random.default_rng(0).permutation(rows)
             own, trained, back = data[order], rows - rows * 9 // 91, order.argsort()
-        for first in range(0, len(group), stack_size(device)):
-            models, members = zip(*group[first : first + stack_size(device)], strict=True)
+        size = stack_size(device, min(rows, recipe.batch_size) * data.shape[1])
+        for first in range(0, len(group), size):
+            models, members = zip(*group[first : first + size], strict=True)
             task = Fit(space, recipe, members, own, trained, str(device))
             planned.append(Planned(task, models, back))
     return planned

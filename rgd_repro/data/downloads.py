@@ -6,7 +6,7 @@ from pathlib import Path
 import pooch
 import requests
 
-_AUTHORS = (
+AUTHORS = (
     "https://raw.githubusercontent.com/yhsure/riemannian-generative-decoder/"
     "2be25a8d76b7e623940ec1611b568557502b8a68/data"
 )
@@ -22,11 +22,54 @@ _RNA = (
     "https://raw.githubusercontent.com/vislearn/FFF/"
     "02db8ec7e1a8cf87bd311893e1a24f4b0eb646d8/fff/data"
 )
+_PANEL = (
+    "https://raw.githubusercontent.com/sjfandrews/MitoImputePrep/"
+    "dfb55d372059c36dc760c41137c5a1e89dccb9c5"
+)
+_ALIGNMENT = "McInerney_Master_Alignment_July18_2018"
+_PHYLOTREE = (
+    "https://raw.githubusercontent.com/genepi/phylotree-rsrs-17/"
+    "9ba7f9f67c023a210de592b89f188508b781d01a/src"
+)
 
 FILES = {
     "branching/tensordataset.pt": (
-        f"{_AUTHORS}/branchingdiffusion/tensordataset.pt",
+        f"{AUTHORS}/branchingdiffusion/tensordataset.pt",
         "e03fa40a2352bc7ad8dfd52718d1a58dd0827dc34b0f1862f26f7f92ba1bf1d9",
+    ),
+    "cell_cycle/QuickGO-annotations-human.tsv": (
+        f"{AUTHORS}/cellcycle/QuickGO-annotations-human.tsv",
+        "0fdb98aee2194dbf310fa920d72adcc733604cb9e674c039331f73e13b4af5aa",
+    ),
+    "cell_cycle/sce_top101genes.rda": (
+        "https://raw.githubusercontent.com/jhsiao999/peco/"
+        "0cbccde35e41cbc4831abbc7453425ce68b568e9/data/sce_top101genes.rda",
+        "ff5b90c7b2982a530f99a860c2f10ad74da8303e0e623a918f25d691786264f7",
+    ),
+    "hmtdna/genbank_44299.vcf.gz": (
+        f"{_PANEL}/DerivedData/ReferencePanel_v2_OLD/{_ALIGNMENT}_ambig2missing.vcf.gz",
+        "b5879c90fe559e58f816668d5df73a12fc01864ba7a580e63d6954fd4af5dea5",
+    ),
+    "hmtdna/genbank_44299_haplogrep.txt": (
+        f"{_PANEL}/DerivedData/MasterAlignment/{_ALIGNMENT}_ambigANDgap2missing_HaploGrep.txt",
+        "55808841261e54f165cba7cbb83254be7bd75d01bc827b97873e4c00c0bfd70d",
+    ),
+    "hmtdna/genbank_44299_countries.csv": (
+        f"{_PANEL}/metadata/seq_country_list_44299.csv",
+        "d73eeae6ae4c27af49d7316b40b29ab8ea0b31a23a064f2d08153dd3963975f5",
+    ),
+    "hmtdna/phylotree_rsrs_17.xml": (
+        f"{_PHYLOTREE}/tree.xml",
+        "6f517e79d3148abee3cb670017caa919f507d531d0493b6bd7f3f83140294de8",
+    ),
+    "hmtdna/rsrs.fasta": (
+        f"{_PHYLOTREE}/rsrs.fasta",
+        "56402d7344cc3986cb415edcbca86f9f44e5824939e1b49a3fb4a2140cc8f1eb",
+    ),
+    "hmtdna/rcrs.fasta": (
+        "https://raw.githubusercontent.com/genepi/phylotree-fu-rcrs/"
+        "31f94588e2cb0fae9023a49cbfb175f6b15eb8e7/src/rcrs.fasta",
+        "d166066fe1de9ea37680965c96bfbf07858527269d85c3ca62c78926b2456844",
     ),
     "earth/rotations_230-0Ma.rot": (
         f"{_PLATES}.rot",

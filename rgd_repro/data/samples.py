@@ -8,6 +8,9 @@ from functools import partial
 import numpy as np
 from scipy.spatial.distance import pdist
 
+SHARES = (0.82, 0.09)
+"""Of the rows that train and that validate. The rest test."""
+
 
 @dataclass(frozen=True)
 class Samples:
@@ -27,7 +30,7 @@ class Samples:
 
     def splits(self) -> dict[str, np.ndarray]:
         """82%, 9% and 9% of the rows, in ``order``."""
-        train, validation = int(0.82 * len(self.order)), int(0.09 * len(self.order))
+        train, validation = (int(share * len(self.order)) for share in SHARES)
         parts = np.split(self.order, [train, train + validation])
         return dict(zip(("train", "validation", "test"), parts, strict=True))
 

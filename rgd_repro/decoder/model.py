@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from rgd_repro.backend import GEOMETRY, generator
+from rgd_repro.backend import GEOMETRY, NETWORK, generator
 from rgd_repro.decoder.network import Network
 from rgd_repro.decoder.optimisers import Latents
 from rgd_repro.decoder.recipes import Recipe, cosine
@@ -39,10 +39,10 @@ class Decoder:
     recipe: Recipe
     tensors: State
 
-    def _network(self, device: torch.device) -> Network:
+    def _network(self, device: torch.device, last_type: torch.dtype = NETWORK) -> Network:
         own = {k: v[None].to(device) for k, v in self.tensors.items() if k in ("weights", "gate")}
         shape = widths(self.space, self.recipe, len(self.tensors["shift"]), own)
-        return Network(shape, own["weights"], own.get("gate"))
+        return Network(shape, own["weights"], own.get("gate"), last_type)
 
     def _inputs(self, space: Space, z: Tensor, network: Network) -> Tensor:
         return (lift(space, z) if self.recipe.landmarks else z).to(network.input_type)
@@ -67,7 +67,8 @@ class Decoder:
         """
         recipe, own, space = self.recipe, self.tensors, self.space.to(device)
         targets = Targets(data, recipe.loss, device, own["shift"], own["scale"])
-        network, decoded = self._network(device), self.outputs(own["anchors"], device)
+        network = self._network(device, recipe.last_type(device, targets.features))
+        decoded = self.outputs(own["anchors"], device)
         rate, steps = float(own["place_lr"]), recipe.transform_epochs if own["place_lr"] else 0
         placed = monitor.resume() or []
         blocks = torch.arange(targets.count, device=device).split(BLOCK)

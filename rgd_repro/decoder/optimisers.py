@@ -55,7 +55,8 @@ class Weights:
 
     def __init__(self, name: str, widths: tuple[int, ...], recipe: Recipe, state: State) -> None:
         self.name, self.recipe = name, recipe
-        self.network = network = Network(widths, state[name], state.get("gate"))
+        last_type = recipe.last_type(state[name].device, widths[-1])
+        self.network = network = Network(widths, state[name], state.get("gate"), last_type)
         blank = torch.zeros_like(state[name])
         self.moments = [network.pack(state.get(f"{name}_{key}", blank)) for key in MOMENTS]
         self.steps = state.get(f"{name}_step", blank[:, 0])[0].clone()

@@ -3,6 +3,10 @@
 import math
 from dataclasses import dataclass, replace
 
+import torch
+
+from rgd_repro.backend import NETWORK, logit_type
+
 
 def cosine(done: float) -> float:
     """From 1 to 0, as the share that is done goes from 0 to 1."""
@@ -32,24 +36,32 @@ class Recipe:
     transform_epochs: int = 500  # new rows: steps, their size, and how many starting points to try
     place_lr: float = 0.1
     place_starts: int = 100
+    shrink: float = 0.0  # the full weight of a penalty on the norm of a minibatch's latents
 
     def schedule(self, epoch: int) -> float:
         """The share of the full learning rates at an epoch."""
         period = self.period or self.epochs
         return cosine(epoch % period / period)
 
+    def shrinkage(self, epoch: int) -> float:
+        """The penalty's weight at an epoch. The authors' ramp ends with a jump."""
+        return self.shrink * (1 if epoch >= 75 else max(0, epoch - 25) / 75)
+
+    def last_type(self, device: torch.device, features: int) -> torch.dtype:
+        return logit_type(device, features) if self.loss == "bce" else NETWORK
+
 
 LATENT_BETAS = (0.5, 0.7)
 
 
-def paper(loss: str, compact: bool, hyperbolic: bool) -> Recipe:
+def paper(loss: str, compact: bool, hyperbolic: bool, flat: bool) -> Recipe:
     """The authors' settings, which differ for compact manifolds and for 0/1 data."""
     recipe = Recipe(loss, noise=0.5 if hyperbolic else 0.0)
     if compact:
         recipe = replace(recipe, latent_lr=0.4, betas=(0.7, 0.9), weight_decay=1e-4)
         recipe = replace(recipe, epochs=800, transform_epochs=400, place_lr=0.4)
     if loss == "bce":
-        recipe = replace(recipe, batch_size=2048, epochs=1000, jitter=1e-3)
+        recipe = replace(recipe, batch_size=2048, epochs=1000, jitter=1e-3, shrink=100.0 * flat)
         recipe = replace(recipe, transform_epochs=600, place_lr=0.08, place_starts=15)
     return recipe
 

@@ -20,6 +20,7 @@ class Targets:
         self.count, self.features = data.shape
         self.binary = loss == "bce"
         shift, scale = np.asarray(shift), float(scale)
+        data = sparse.csr_array(data) if self.binary else data
         self._sparse = sparse.issparse(data)
         if self._sparse:
             self._starts = torch.tensor(data.indptr, dtype=torch.long, device=device)
@@ -30,26 +31,37 @@ class Targets:
             values = (data - shift) / scale
         self._values = torch.as_tensor(values, dtype=NETWORK, device=device).contiguous()
 
-    def take(self, index: Tensor) -> Tensor:
-        """Dense rows, of shape (*index.shape, features)."""
+    def _entries(self, index: Tensor) -> tuple[Tensor, Tensor]:
+        """The stored values of sparse rows, and their places in those rows laid end to end."""
         flat = index.reshape(-1)
-        if not self._sparse:
-            return self._values.index_select(0, flat).unflatten(0, index.shape)
         first = self._starts[flat]
         counts = self._starts[flat + 1] - first
         row = torch.repeat_interleave(counts)
         entry = torch.arange(len(row), device=row.device) + (first + counts - counts.cumsum(0))[row]
-        dense = self._blank.expand(len(flat), self.features).clone()
-        dense[row, self._columns[entry]] += self._values[entry]
-        return dense.unflatten(0, index.shape)
+        return self._values[entry], row * self.features + self._columns[entry]
+
+    def take(self, index: Tensor) -> Tensor:
+        """Dense rows, of shape (*index.shape, features)."""
+        if not self._sparse:
+            return self._values.index_select(0, index.reshape(-1)).unflatten(0, index.shape)
+        values, places = self._entries(index)
+        dense = self._blank.expand(*index.shape, self.features).clone()
+        return dense.put_(places, values, accumulate=True)
+
+    def _cross_entropy(self, logits: Tensor, index: Tensor) -> tuple[Tensor, Tensor]:
+        """The loss is Σ softplus − Σ target · logit, so only the stored targets are visited."""
+        values, places = self._entries(index)
+        hits = logits.new_zeros(len(logits))
+        hits.index_add_(0, places // logits[0].numel(), logits.take(places) * values)
+        chances = logits.clamp_min_(-30).sigmoid()  # lower ones add nothing but denormal numbers
+        loss = logits.sub_(chances.log()).sum((1, 2))  # softplus, in half of its own time
+        return loss - hits, chances.put_(places, -values, accumulate=True)
 
     def score(self, outputs: Tensor, index: Tensor) -> tuple[Tensor, Tensor]:
         """Each model's loss, summed over rows and features, and its gradient. Reuses outputs."""
-        rows = self.take(index)
         if self.binary:
-            loss = functional.softplus(outputs).addcmul_(outputs, rows, value=-1).sum((1, 2))
-            return loss, outputs.sigmoid_().sub_(rows)
-        errors = outputs.sub_(rows)
+            return self._cross_entropy(outputs, index)
+        errors = outputs.sub_(self.take(index))
         return torch.linalg.vector_norm(errors, dim=(1, 2)).square_(), errors.add_(errors)
 
     def nearest(self, outputs: Tensor, index: Tensor) -> Tensor:

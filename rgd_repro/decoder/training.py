@@ -6,6 +6,7 @@ minibatch loop, and their gradient is carried back through it once after.
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from rgd_repro.backend import NETWORK, generator
 from rgd_repro.decoder.model import widths
@@ -79,6 +80,9 @@ class DecoderStack:
                 sums[not learn].add_(loss)
                 if learn:
                     self.weights.step(number)
+                if learn and (weight := recipe.shrinkage(number)):
+                    own = shuffled[:, rows]
+                    slopes[-1] += weight * functional.normalize(own.flatten(1)).view_as(own)
 
         if number >= recipe.hold * recipe.epochs:
             slope = torch.empty_like(inputs).scatter_(1, spread, torch.cat(slopes, 1).to(inputs))

@@ -1,0 +1,1 @@
+"""Mitochondrial genomes: readers, PhyloTree, and the panels that the chapter fits."""
