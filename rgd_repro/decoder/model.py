@@ -77,7 +77,7 @@ class Decoder:
             latents = Latents(space, {"z": first[None]})
             for step in range(steps):
                 inputs = self._inputs(space, latents.z, network)
-                _, slope = targets.score(network.forward(inputs.detach()), index[None])
+                _, slope = targets.score(network.forward(inputs.detach()), index[None], False)
                 lr = rate * (cosine(step / steps) if recipe.period is None else 1)
                 latents.step(inputs, network.backward(slope, learn=False), lr)
             placed.append(latents.z.detach()[0].cpu())

@@ -34,7 +34,7 @@ class Network:
     """A stack of perceptrons, from ``weights`` with a model a row.
 
     With a ``gate`` of shape (models, inputs, widths[0]), the first layer reads
-    softmax(inputs @ gate). The gate is not trained. The last layer multiplies in ``last_type``.
+    softmax(inputs @ gate). The gate is not trained. The last layer works in ``last_type``.
     """
 
     def __init__(
@@ -44,8 +44,7 @@ class Network:
         gate: Tensor | None = None,
         last_type: torch.dtype = NETWORK,
     ) -> None:
-        self.rough = len(widths) - 2 if last_type != NETWORK else None
-        self.last_type = last_type
+        self.last_type, self.rough = last_type, None if last_type == NETWORK else len(widths) - 2
         self.shapes, self.models, self.gate = _shapes(widths), len(weights), gate
         self.input_type = NETWORK if gate is None else GEOMETRY
         self.values = self.pack(weights)
@@ -77,26 +76,24 @@ class Network:
                 self._sums.append(x)
                 x = functional.silu(x)
             if depth == self.rough:
-                x, weight = x.to(self.last_type), weight.to(self.last_type)
+                x, weight, bias = (each.to(self.last_type) for each in (x, weight, bias))
             self._inputs.append((x, weight))
-            x = product(x, weight)
-            x = (x.to(NETWORK) if depth == self.rough else x).add_(bias)
+            x = product(x, weight).add_(bias)
         return x
 
     def backward(self, slope: Tensor, learn: bool) -> Tensor:
         """The gradient of the last inputs. With ``learn``, ``gradient`` is written too."""
         for depth in reversed(range(len(self.layers))):
             x, weight = self._inputs.pop()
-            if learn:
-                torch.sum(slope, 1, keepdim=True, out=self.slopes[depth][1])
             if depth == self.rough:
-                slope = slope.to(self.last_type)
                 if learn:
                     self.slopes[depth][0].copy_(product(x.mT, slope))
+                    self.slopes[depth][1].copy_(slope.sum(1, keepdim=True))
                 slope = product(slope, weight.mT).to(NETWORK)
             else:
                 if learn:
                     product(x.mT, slope, out=self.slopes[depth][0])
+                    torch.sum(slope, 1, keepdim=True, out=self.slopes[depth][1])
                 slope = product(slope, self.transposed[depth])
             if depth:
                 torch.ops.aten.silu_backward.grad_input(slope, self._sums.pop(), grad_input=slope)

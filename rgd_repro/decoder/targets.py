@@ -10,6 +10,9 @@ from torch.nn import functional
 
 from rgd_repro.backend import NETWORK
 
+COUNTED = 2**17
+"""How many logits of a minibatch give an estimate of its cross entropy."""
+
 
 class Targets:
     """The rows of (data − shift) / scale, on a device."""
@@ -48,19 +51,24 @@ class Targets:
         dense = self._blank.expand(*index.shape, self.features).clone()
         return dense.put_(places, values, accumulate=True)
 
-    def _cross_entropy(self, logits: Tensor, index: Tensor) -> tuple[Tensor, Tensor]:
+    def _cross_entropy(self, logits: Tensor, index: Tensor, exact: bool) -> tuple[Tensor, Tensor]:
         """The loss is Σ softplus − Σ target · logit, so only the stored targets are visited."""
         values, places = self._entries(index)
-        hits = logits.new_zeros(len(logits))
-        hits.index_add_(0, places // logits[0].numel(), logits.take(places) * values)
-        chances = logits.clamp_min_(-30).sigmoid()  # lower ones add nothing but denormal numbers
-        loss = logits.sub_(chances.log()).sum((1, 2))  # softplus, in half of its own time
-        return loss - hits, chances.put_(places, -values, accumulate=True)
+        stored, rows = logits.take(places).to(NETWORK), logits.shape[1]
+        counted = rows if exact else min(rows, max(8, COUNTED // self.features))
+        losses = functional.softplus(logits[:, :counted].to(NETWORK)).sum(-1)
+        hits = losses.new_zeros(index.numel()).index_add_(0, places // self.features, stored * values)
+        loss = (losses - hits.view(-1, rows)[:, :counted]).sum(-1) * (rows / counted)
+        return loss, logits.sigmoid_().put_(places, (stored.sigmoid() - values).to(logits))
 
-    def score(self, outputs: Tensor, index: Tensor) -> tuple[Tensor, Tensor]:
-        """Each model's loss, summed over rows and features, and its gradient. Reuses outputs."""
+    def score(self, outputs: Tensor, index: Tensor, exact: bool = True) -> tuple[Tensor, Tensor]:
+        """Each model's loss, summed over rows and features, and its gradient. Reuses outputs.
+
+        The gradient is always exact. A cross entropy that need not be is scaled up from the first
+        rows, as it costs several times what its gradient does.
+        """
         if self.binary:
-            return self._cross_entropy(outputs, index)
+            return self._cross_entropy(outputs, index, exact)
         errors = outputs.sub_(self.take(index))
         return torch.linalg.vector_norm(errors, dim=(1, 2)).square_(), errors.add_(errors)
 

@@ -75,7 +75,8 @@ class DecoderStack:
         sums = losses.unbind()
         with torch.inference_mode():
             for rows, learn in batches(self.trained, total, recipe.batch_size):
-                loss, slope = self.targets.score(network.forward(shuffled[:, rows]), order[:, rows])
+                outputs = network.forward(shuffled[:, rows])
+                loss, slope = self.targets.score(outputs, order[:, rows], exact=not learn)
                 slopes.append(network.backward(slope, learn))
                 sums[not learn].add_(loss)
                 if learn:
