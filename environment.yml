@@ -3,7 +3,7 @@ name: rgd-repro
 channels: [conda-forge, nodefaults]
 dependencies:
   - python>=3.11,<3.13
-  - anndata>=0.11
+  - anndata>=0.12
   - filelock>=3.12
   - h5netcdf>=1.3
   - h5py>=3.10
@@ -42,4 +42,5 @@ dependencies:
   - pip
   - pip:
       - geoopt>=0.5.1,<0.6
+      - rdata>=1
       - --editable .

@@ -9,6 +9,7 @@ import geoopt
 import numpy as np
 import pandas as pd
 import torch
+from scipy import sparse
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 
@@ -57,6 +58,7 @@ class RiemannianDecoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estim
     noise_ : the σ that was used.
     history_ : a DataFrame of the training and validation loss a row, at each epoch.
     stop_reason_ : "epoch limit", "early stopping" or "diverged".
+    notes_ : a dict for whatever JSON should be saved with the model.
 
     Examples
     --------
@@ -109,13 +111,23 @@ class RiemannianDecoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estim
         """Fit, and give the latents that training found."""
         return self.fit(X, **options).embedding_
 
-    def transform(self, X: Any) -> np.ndarray:
-        """Latents for new rows, found with the decoder frozen."""
+    def transform(self, X: Any, *, missing: Any = None) -> np.ndarray:
+        """Latents for new rows, found with the decoder frozen.
+
+        ``missing`` has the shape of X, and is true at the entries to ignore. It may be sparse.
+        """
         decoder = self._fitted()
         names = getattr(self, "feature_names_in_", None)
         data = inputs.matching(X, self.n_features_in_, None if names is None else list(names))
         inputs.check_range(data, decoder.recipe.loss)
-        (z,) = map_tasks([partial(decoder.place, data, self._device())], "Placing rows")
+        if missing is not None:
+            if np.shape(missing) != data.shape:
+                raise ValueError(
+                    f"missing has shape {np.shape(missing)}; give it X's {data.shape}."
+                )
+            missing = sparse.csr_array(missing)
+        task = partial(decoder.place, data, self._device(), missing=missing)
+        (z,) = map_tasks([task], "Placing rows")
         return decoder.space.points(z).numpy()
 
     def inverse_transform(self, z: Any) -> np.ndarray:
@@ -155,6 +167,7 @@ class RiemannianDecoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estim
             "recipe": asdict(decoder.recipe),
             "features": list(getattr(self, "feature_names_in_", [])),
             "reason": self.stop_reason_,
+            "notes": self.notes_,
         }
         history = {"history": torch.tensor(self.history_.to_numpy())}
         constants, geometry = manifold_files.pack(decoder.space)
@@ -175,6 +188,7 @@ class RiemannianDecoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estim
         history = tensors.pop("history").numpy()
         decoder = Decoder(space, recipes.Recipe(**frozen(record["recipe"])), tensors)
         model._adopt(decoder, history, record["reason"], record["features"])
+        model.notes_ = record.get("notes", {})
         return model
 
     @classmethod
@@ -205,6 +219,7 @@ class RiemannianDecoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estim
             return
         self.decoder_, self.manifold_ = decoder, decoder.space.manifold
         self.embedding_ = decoder.space.points(decoder.tensors["z"]).numpy().copy()
+        self.notes_: dict[str, Any] = {}
         self.noise_ = float(decoder.tensors["noise"])
         self.n_features_in_ = len(decoder.tensors["shift"])
         self._n_features_out = decoder.space.width

@@ -13,7 +13,7 @@ from rgd_repro import RiemannianDecoder
 from rgd_repro.data import branching
 from rgd_repro.experiments.branching_diffusion import experiment
 from rgd_repro.experiments.branching_diffusion.parameters import Parameters
-from rgd_repro.experiments.scores import Score
+from rgd_repro.experiments.decoders.scores import Score
 from rgd_repro.experiments.sweeps import sweep
 from rgd_repro.plots import tables
 from rgd_repro.plots.panels import panels_of

@@ -7,7 +7,8 @@ import pytest
 import torch
 
 from rgd_repro import RiemannianDecoder, fit_all, resuming, tasks
-from rgd_repro.baselines.pvae import fit_pvaes
+from rgd_repro.baselines.posteriors import WrappedNormal
+from rgd_repro.baselines.vae import fit_vaes
 from rgd_repro.decoder.fitting import Fit, Member
 from rgd_repro.decoder.recipes import Recipe
 from rgd_repro.files import atomic
@@ -38,7 +39,10 @@ def decoders(X):
 
 
 def vaes(X):
-    return [model.embedding_ for model in fit_pvaes([0, 1], X[:130], X[130:], "cpu", epochs=19)]
+    return [
+        model.embedding_
+        for model in fit_vaes(WrappedNormal(), [0, 1], X[:130], X[130:], "cpu", epochs=19)
+    ]
 
 
 @pytest.mark.parametrize("stop", [1, 6, 14])

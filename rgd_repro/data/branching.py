@@ -6,23 +6,18 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from scipy import sparse
-from scipy.spatial.distance import squareform
 from torch.utils.data import TensorDataset
 
 from rgd_repro.data.downloads import fetch
 from rgd_repro.data.samples import Samples, straight
 from rgd_repro.data.tables import read_table
+from rgd_repro.data.trees import path_lengths
 
 LEAST_ROWS = 40  # so that each split has pairs to correlate
 
 
 def _edges_apart(parent: np.ndarray, node: np.ndarray, index: np.ndarray) -> np.ndarray:
-    present, inverse = np.unique(node[index], return_inverse=True)
-    edges = (np.ones(len(parent) - 1), (np.arange(1, len(parent)), parent[1:]))
-    graph = sparse.csr_matrix(edges, shape=(len(parent),) * 2)
-    apart = sparse.csgraph.shortest_path(graph, directed=False, indices=present)[:, present]
-    return squareform(apart[np.ix_(inverse, inverse)], checks=False)
+    return path_lengths(parent, node[index]).astype(float)
 
 
 def _on_tree(values: np.ndarray, order: np.ndarray, paths: list[tuple], note: str) -> Samples:

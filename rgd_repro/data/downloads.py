@@ -32,7 +32,7 @@ _PHYLOTREE = (
     "9ba7f9f67c023a210de592b89f188508b781d01a/src"
 )
 
-FILES = {
+FILES: dict[str, tuple[str, str | None]] = {
     "branching/tensordataset.pt": (
         f"{AUTHORS}/branchingdiffusion/tensordataset.pt",
         "e03fa40a2352bc7ad8dfd52718d1a58dd0827dc34b0f1862f26f7f92ba1bf1d9",
@@ -101,13 +101,24 @@ FILES = {
     ),
 }
 
+ON_REQUEST: dict[str, tuple[str, str | None]] = {
+    "cell_cycle/fibroblasts.h5ad": (
+        "https://zenodo.org/records/4719436/files/"
+        "velocity_anndata_human_fibroblast_DeepCycle_ISMARA.h5ad?download=1",
+        None,
+    ),
+    "hmtdna/rcrs.pkl": (f"{AUTHORS}/hmtDNA/rcrs.pkl", None),
+    "hmtdna/rsrs.pkl": (f"{AUTHORS}/hmtDNA/rsrs.pkl", None),
+}
+"""The paper's own cells and genomes, for ``data=authors``. Their loaders check them."""
+
 
 def fetch(name: str) -> Path:
     """A checked copy of a file: from ``RGD_REPRO_DATA`` if that is set, else from the cache."""
-    url, sha256 = FILES[name]
+    url, sha256 = (FILES | ON_REQUEST)[name]
     if folder := os.environ.get("RGD_REPRO_DATA"):
         path = Path(folder).expanduser() / name
-        if not path.is_file() or pooch.file_hash(str(path)) != sha256:
+        if not path.is_file() or (sha256 and pooch.file_hash(str(path)) != sha256):
             fault = (
                 "is not the published file (its hash differs)" if path.is_file() else "is missing"
             )
@@ -124,6 +135,6 @@ def fetch(name: str) -> Path:
     except requests.RequestException as error:
         fault = f"could not download {url} ({type(error).__name__})"
     raise ValueError(
-        f"{fault}; run `rgd-repro fetch` again online, save the file yourself as {cache}, or set "
+        f"{fault}; try again online, save the file yourself as {cache}, or set "
         f"RGD_REPRO_DATA to a folder that holds {name}."
     )

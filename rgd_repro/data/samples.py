@@ -11,6 +11,9 @@ from scipy.spatial.distance import pdist
 SHARES = (0.82, 0.09)
 """Of the rows that train and that validate. The rest test."""
 
+LEAST_TO_SPLIT = 200
+"""A reader's cells or genomes all train, if they are fewer than this."""
+
 
 @dataclass(frozen=True)
 class Samples:
@@ -27,12 +30,19 @@ class Samples:
     node: np.ndarray | None = None
     parent: np.ndarray | None = None
     names: list[str] | None = None
+    held_out: bool = True
 
     def splits(self) -> dict[str, np.ndarray]:
-        """82%, 9% and 9% of the rows, in ``order``."""
-        train, validation = (int(share * len(self.order)) for share in SHARES)
+        """82%, 9% and 9% of the rows, in ``order``; or all, none and none if not ``held_out``."""
+        shares = SHARES if self.held_out else (1, 0)
+        train, validation = (int(share * len(self.order)) for share in shares)
         parts = np.split(self.order, [train, train + validation])
         return dict(zip(("train", "validation", "test"), parts, strict=True))
+
+    def parts(self) -> np.ndarray:
+        """The number of each row's split."""
+        sizes = [len(rows) for rows in self.splits().values()]
+        return np.repeat([0, 1, 2], sizes)[self.order.argsort()]
 
     def split_values(self) -> list[np.ndarray]:
         """The training, validation and test rows themselves."""
@@ -46,7 +56,7 @@ def straight(points: np.ndarray, index: np.ndarray) -> np.ndarray:
     return pdist(points[index])
 
 
-def _around(phase: np.ndarray, index: np.ndarray) -> np.ndarray:
+def around(phase: np.ndarray, index: np.ndarray) -> np.ndarray:
     apart = pdist(phase[index, None])
     return np.minimum(apart, 2 * np.pi - apart)
 
@@ -59,7 +69,7 @@ def cycle(rows: int = 2000, features: int = 30, noise: float = 0.5, seed: int = 
     for harmonic in (1, 2):
         peaks, heights = random.uniform(0, 2 * np.pi, features), random.uniform(0.3, 1.5, features)
         values += np.cos(harmonic * phase[:, None] - peaks) * heights / harmonic
-    return Samples(values, random.permutation(rows), partial(_around, phase), "A simulated cycle.")
+    return Samples(values, random.permutation(rows), partial(around, phase), "A simulated cycle.")
 
 
 def clusters(rows: int = 2000, features: int = 20, count: int = 8, seed: int = 0) -> Samples:

@@ -1,4 +1,5 @@
 """The Riemannian generative decoder: no files, plots or configuration.
 
-Read ``recipes``, ``training`` and ``model`` beside the paper. ``landmarks`` and ``start`` are ours.
+Read ``recipes``, ``training`` and ``model`` beside the paper. ``landmarks``, ``loop`` and ``start``
+are ours.
 """

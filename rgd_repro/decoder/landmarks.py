@@ -21,6 +21,7 @@ MOST_ROWS = 20_000  # landmarks come from a sample, so their cost does not grow 
 MOST_FEATURES = 256
 MOST_NODES = 2048
 MOST_CENTRES = 256
+MOST_OWN = 512  # so few rows of 0 and 1 are each a landmark: they have no noise to average away
 
 
 def group_means(rows: Any, labels: np.ndarray) -> Any:
@@ -125,9 +126,11 @@ def find_landmarks(data: Any, seed: int, try_tree: bool) -> tuple[Any, np.ndarra
     data = data[random.permutation(data.shape[0])[:MOST_ROWS]]
     rows = _principal_components(data, seed)
     if try_tree:
-        labels = _nodes(rows, seed)
+        plain = data.toarray() if sparse.issparse(data) and len(rows) <= MOST_OWN else data
+        own = len(rows) <= MOST_OWN and np.isin(plain, (0, 1)).all()
+        labels = np.unique(plain, axis=0, return_inverse=True)[1] if own else _nodes(rows, seed)
         paths = tree_distances(_whitened_centres(rows, labels), random)
-        if _tree_wins(rows, labels, paths):
+        if (own and len(paths) > 2) or _tree_wins(rows, labels, paths):
             return group_means(data, labels), paths, True
     if rows.shape[1] >= 8:  # components near the median are taken for noise
         spread = rows.std(0)

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from rgd_repro.backend import GEOMETRY, NETWORK, generator
+from rgd_repro.decoder.loop import on_loop
 from rgd_repro.decoder.network import Network
 from rgd_repro.decoder.optimisers import Latents
 from rgd_repro.decoder.recipes import Recipe, cosine
@@ -32,7 +33,8 @@ class Decoder:
     """f(z) = shift + scale · network(z), or the network's sigmoid for 0/1 data.
 
     ``tensors`` has ``weights``, ``shift``, ``scale``, the ``anchors`` that new rows start from,
-    their step ``place_lr``, and for a landmark recipe the ``gate``.
+    their step ``place_lr``, and for a landmark recipe the ``gate``. With a ``chooser``, new rows
+    start on its loop instead.
     """
 
     space: Space
@@ -60,10 +62,13 @@ class Decoder:
             return outputs.sigmoid_()
         return outputs.mul_(self.tensors["scale"]).add_(self.tensors["shift"])
 
-    def place(self, data: Any, device: torch.device, monitor: Monitor) -> Tensor:
+    def place(
+        self, data: Any, device: torch.device, monitor: Monitor, missing: Any = None
+    ) -> Tensor:
         """Latents for new rows (Appendix C.1): the best anchor, then noise-free Riemannian Adam.
 
-        The decoder is frozen, so a row's latent does not depend on the other rows.
+        The decoder is frozen, so a row's latent does not depend on the other rows. Entries that
+        are true in the sparse matrix ``missing`` have no say.
         """
         recipe, own, space = self.recipe, self.tensors, self.space.to(device)
         targets = Targets(data, recipe.loss, device, own["shift"], own["scale"])
@@ -73,11 +78,18 @@ class Decoder:
         placed = monitor.resume() or []
         blocks = torch.arange(targets.count, device=device).split(BLOCK)
         for index in blocks[len(placed) :]:
-            first = own["anchors"].to(device)[targets.nearest(decoded, index)]
+            rows, seen = index.cpu().numpy(), None
+            if missing is not None:
+                seen = torch.tensor(missing[rows].toarray() == 0).to(device, NETWORK)
+            if "chooser" in own and seen is None:
+                first = on_loop(own["chooser"], data[rows]).to(device)
+            else:
+                first = own["anchors"].to(device)[targets.nearest(decoded, index, seen)]
             latents = Latents(space, {"z": first[None]})
             for step in range(steps):
                 inputs = self._inputs(space, latents.z, network)
                 _, slope = targets.score(network.forward(inputs.detach()), index[None], False)
+                slope = slope if seen is None else slope.mul_(seen)
                 lr = rate * (cosine(step / steps) if recipe.period is None else 1)
                 latents.step(inputs, network.backward(slope, learn=False), lr)
             placed.append(latents.z.detach()[0].cpu())

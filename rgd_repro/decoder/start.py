@@ -12,6 +12,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from rgd_repro.backend import GEOMETRY, generator
+from rgd_repro.decoder import loop
 from rgd_repro.decoder.landmarks import find_landmarks
 from rgd_repro.manifolds import Space
 from rgd_repro.stopping import State
@@ -104,14 +105,12 @@ def trim(state: State, outputs: int) -> None:
     state["weights"] = state["weights"][idle * outputs :]
 
 
-def landmark_start(space: Space, data: Any, trained: int, seed: int) -> State:
-    """The ``anchors``, their ``gate`` and ``spacing``, and each row's ``z`` at its own anchor.
+def _gated(space: Space, anchors: Tensor, tree: bool) -> State:
+    """The ``anchors``, their ``gate`` and their ``spacing``.
 
     The gate makes the first layer softmax(−2‖z − cⱼ‖² / hⱼ²) over anchors cⱼ, with chords for
-    lengths and hⱼ the chord to a near anchor. Only the first ``trained`` rows choose the anchors.
+    lengths and hⱼ the chord to a near anchor.
     """
-    centres, distances, tree = find_landmarks(data[:trained], seed, not space.is_compact)
-    anchors = lay_out(space, distances, tree, generator(seed, 1))
     lifted = lift(space, anchors)
     gate = torch.cat([2 * anchors * space.signs, -lifted[:, -2:].flip(1)], -1).T
     chords = (-lifted @ gate).clamp_min(0)
@@ -121,10 +120,20 @@ def landmark_start(space: Space, data: Any, trained: int, seed: int) -> State:
     spacing = widths.sqrt()
     if not space.has_matrices:
         spacing = space.distances(anchors, anchors).gather(0, nearest[None])
-    z = anchors[pairwise_distances_argmin(data, centres)]
     return {
-        "z": z,
         "anchors": anchors,
         "gate": 2 * gate / widths,
         "spacing": spacing.median().clamp_min(1e-5),
     }
+
+
+def landmark_start(space: Space, data: Any, trained: int, seed: int) -> State:
+    """The gated anchors, and each row's ``z``. Only the first ``trained`` rows choose anchors."""
+    circle = isinstance(space.manifold, geoopt.Sphere) and space.shape == (2,)
+    if circle and loop.suits(trained, data.shape[1]):
+        chooser = loop.find_loop(data[:trained], seed)
+        start = {"z": loop.on_loop(chooser, data), "chooser": chooser}
+        return _gated(space, torch.tensor(loop.POINTS), False) | start
+    centres, distances, tree = find_landmarks(data[:trained], seed, not space.is_compact)
+    anchors = lay_out(space, distances, tree, generator(seed, 1))
+    return _gated(space, anchors, tree) | {"z": anchors[pairwise_distances_argmin(data, centres)]}

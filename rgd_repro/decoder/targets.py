@@ -57,7 +57,9 @@ class Targets:
         stored, rows = logits.take(places).to(NETWORK), logits.shape[1]
         counted = rows if exact else min(rows, max(8, COUNTED // self.features))
         losses = functional.softplus(logits[:, :counted].to(NETWORK)).sum(-1)
-        hits = losses.new_zeros(index.numel()).index_add_(0, places // self.features, stored * values)
+        hits = losses.new_zeros(index.numel()).index_add_(
+            0, places // self.features, stored * values
+        )
         loss = (losses - hits.view(-1, rows)[:, :counted]).sum(-1) * (rows / counted)
         return loss, logits.sigmoid_().put_(places, (stored.sigmoid() - values).to(logits))
 
@@ -72,10 +74,15 @@ class Targets:
         errors = outputs.sub_(self.take(index))
         return torch.linalg.vector_norm(errors, dim=(1, 2)).square_(), errors.add_(errors)
 
-    def nearest(self, outputs: Tensor, index: Tensor) -> Tensor:
-        """For each row, which of the (candidates, features) outputs has the least loss."""
+    def nearest(self, outputs: Tensor, index: Tensor, seen: Tensor | None = None) -> Tensor:
+        """For each row, which of the (candidates, features) outputs has the least loss.
+
+        ``seen`` is 1 at the entries that count, and 0 elsewhere. By default they all do.
+        """
         own = functional.softplus(outputs) if self.binary else outputs.square() / 2
-        return torch.addmm(own.sum(-1), self.take(index), outputs.T, alpha=-1).argmin(-1)
+        if seen is None:
+            return torch.addmm(own.sum(-1), self.take(index), outputs.T, alpha=-1).argmin(-1)
+        return torch.addmm(seen @ own.T, self.take(index) * seen, outputs.T, alpha=-1).argmin(-1)
 
     def spot_check(self) -> Tensor:
         """Up to 2,048 rows, evenly spread, on which to judge a finished model."""

@@ -3,4 +3,6 @@
 Each is a package with ``parameters.Parameters``, which imports quickly, and ``experiment.run``.
 """
 
-NAMES = ("branching_diffusion", "sphere_flows", "torus_flows", "continental_drift", "earth_events")
+DECODERS = ("branching_diffusion", "cell_cycle", "hmtdna")
+FLOWS = ("sphere_flows", "torus_flows", "continental_drift", "earth_events")
+NAMES = (*DECODERS, *FLOWS)

@@ -26,13 +26,14 @@ def _run(arguments: argparse.Namespace) -> None:
         choose_device(arguments.device)
     arguments.out.mkdir(parents=True, exist_ok=True)
     from rgd_repro.runner.notebooks import execute
+    from rgd_repro.runner.storage import SUFFIXES
 
     for name, parameters in resolved.items():
         typed = parameters.model_dump(include=set(changes))
         execute(
             name, arguments.out, {"profile": arguments.profile, "device": arguments.device} | typed
         )
-        files = (arguments.out / f"{name}.{kind}" for kind in ("nc", "ipynb", "safetensors"))
+        files = (arguments.out / f"{name}{suffix}" for suffix in SUFFIXES)
         print("Wrote", ", ".join(str(file) for file in files if file.exists()))
 
 

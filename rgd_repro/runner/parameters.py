@@ -16,6 +16,7 @@ OWN_DATA = "own data"
 """What stands for the profile when a file is given and none is named: the parameters' defaults."""
 
 MOST_BYTES = 2**16
+_PATHS = ("data", "genes", "onto")
 
 
 class _Loader(yaml.BaseLoader):
@@ -64,12 +65,12 @@ def read_file(path: Path) -> dict[str, Any]:
 
 
 def read_assignment(text: str) -> tuple[str, Any]:
-    """One ``--set KEY=VALUE``. The value is YAML, except for ``data``, which stays as typed."""
+    """One ``--set KEY=VALUE``. The value is YAML, except for a path, which stays as typed."""
     key, equals, value = text.partition("=")
     if not equals:
         raise ValueError(f"--set {text!r} has no value; write --set KEY=VALUE.")
     key = key.strip()
-    return key, value if key == "data" else _parse(value, f"--set {key}")
+    return key, value if key in _PATHS else _parse(value, f"--set {key}")
 
 
 def declared(experiment: str) -> type[Common]:
@@ -110,7 +111,7 @@ def resolve(experiment: str, profile: str | None, changes: dict[str, Any]) -> tu
     usual["sweep"] = {key: v for key, v in usual.get("sweep", {}).items() if key not in gone}
     parameters = validate(model, usual | changes).with_checked_sweep()
     data = getattr(parameters, "data", "")
-    if model.data_sets and data not in model.data_sets and not Path(data).expanduser().is_file():
+    if model.data_sets and data not in model.data_sets and not Path(data).expanduser().exists():
         raise ValueError(
             f"data is {data!r}, and there is no such file; give a path, or one of "
             f"{', '.join(model.data_sets)}."

@@ -13,7 +13,7 @@ import joblib
 import xarray as xr
 from filelock import FileLock, Timeout
 
-from rgd_repro.experiments.results import MODEL
+from rgd_repro.experiments.results import COPY, MODEL
 from rgd_repro.experiments.sweeps import sweep
 from rgd_repro.runner import provenance, storage
 from rgd_repro.runner.parameters import declared, resolve
@@ -43,6 +43,9 @@ def run_experiment(experiment: str, variables: dict[str, Any]) -> xr.Dataset:
     changes = _changes(experiment, variables)
     profile, parameters = resolve(experiment, variables["profile"], changes)
     device, out = variables["device"], Path(variables["out"])
+    written = [(out / f"{experiment}{suffix}").resolve() for suffix in storage.SUFFIXES]
+    if Path(getattr(parameters, "data", "")).expanduser().resolve() in written:
+        raise ValueError(f"data is a file that this run writes in {out}; choose another --out.")
     attributes: dict[str, Any] = provenance.record(device) | {
         "experiment": experiment,
         "profile": profile,
@@ -61,8 +64,8 @@ def run_experiment(experiment: str, variables: dict[str, Any]) -> xr.Dataset:
         attributes["resumed"], start = int(work.exists()), time.perf_counter()
         result = sweep(partial(run, device=device), parameters)
         result.attrs |= attributes | {"wall_time_s": time.perf_counter() - start}
-        model = result[MODEL].values.flat[0] if MODEL in result else None
-        result = result.drop_vars(MODEL, errors="ignore")
-        storage.write(result, out / f"{experiment}.nc", model)
+        model, copy = (result[k].values.flat[0] if k in result else None for k in (MODEL, COPY))
+        result = result.drop_vars([MODEL, COPY], errors="ignore")
+        storage.write(result, out / f"{experiment}.nc", model, copy)
         shutil.rmtree(work, ignore_errors=True)
     return result

@@ -1,5 +1,6 @@
 """Result files: one netCDF dataset an experiment, written whole and never over another."""
 
+from collections.abc import Callable
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,8 @@ import xarray as xr
 from rgd_repro.files import atomic
 
 FORMAT_VERSION = 1
+SUFFIXES = (".nc", ".ipynb", ".safetensors", ".h5ad")
+"""The files of a run: its dataset and notebook, and any model or annotated cells."""
 
 
 def read(path: Path) -> xr.Dataset:
@@ -43,17 +46,27 @@ def _move_aside(files: list[Path]) -> None:
         path.rename(folder / f"{stem}{path.suffix}")
 
 
-def write(result: xr.Dataset, path: Path, model: Any = None) -> None:
-    """An earlier result moves to ``earlier/``, with its notebook and model, unless repeated."""
-    saved = path.with_suffix(".safetensors")
+def write(
+    result: xr.Dataset, path: Path, model: Any = None, copy: Callable[[Path], None] | None = None
+) -> None:
+    """An earlier result moves to ``earlier/`` with the files beside it, unless it is repeated.
+
+    An .h5ad file always moves, as its reader may have added to it.
+    """
+    cells = path.with_suffix(".h5ad")
     packed = {
-        k: {"zlib": True} for k, v in result.items() if v.size > 1000 and v.dtype.kind in "fi"
+        k: {"zlib": True} | ({"dtype": "S1"} if v.dtype.kind == "U" else {})
+        for k, v in result.items()
+        if v.size > 1000 and v.dtype.kind in "fiU"
     }
     with atomic(path) as scratch:
         stamped = result.assign_attrs(format_version=FORMAT_VERSION)
         stamped.to_netcdf(scratch, engine="h5netcdf", encoding=packed)
-        present = [file for file in (path, path.with_suffix(".ipynb"), saved) if file.exists()]
-        if present and not _repeats(path, result):
+        present = [file for file in map(path.with_suffix, SUFFIXES) if file.exists()]
+        if present and (cells in present or not _repeats(path, result)):
             _move_aside(present)
         if model is not None:
-            model.save(saved)
+            model.save(path.with_suffix(".safetensors"))
+        if copy is not None:
+            with atomic(cells) as unfinished:
+                copy(unfinished)

@@ -6,7 +6,6 @@ Positions count from 1. Nothing here knows of files, and any reference sequence 
 import re
 from collections.abc import Iterable
 from functools import cache
-from os.path import commonprefix
 from typing import NamedTuple
 
 from rgd_repro.data.downloads import fetch
@@ -51,9 +50,11 @@ def differences(position: int, old: str, new: str) -> list[Change]:
         yield from zip(range(cut), range(cut), strict=True)
         yield from ((len(old) - back, len(new) - back) for back in range(1, shared - cut + 1))
 
-    cut = len(commonprefix([old, new]))
+    cut = next((i for i in range(shared) if old[i] != new[i]), shared)
     if len(old) != len(new) and shared <= 200:
-        cut = min(range(shared, cut - 1, -1), key=lambda c: sum(old[i] != new[j] for i, j in pairs(c)))
+        cut = min(
+            range(shared, cut - 1, -1), key=lambda c: sum(old[i] != new[j] for i, j in pairs(c))
+        )
     changes = [
         Change(position + i, new[j] if new[j] in "ACGT" else MISSING)
         for i, j in pairs(cut)

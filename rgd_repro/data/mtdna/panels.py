@@ -54,18 +54,23 @@ def filtered(genomes: AnnData, quality: float, frequency: float) -> AnnData:
     return kept
 
 
+def first_copies(matrix: sparse.csr_array) -> np.ndarray:
+    """For each row of 0 and 1, the first that equals it."""
+    rows = np.split(matrix.sorted_indices().indices, matrix.indptr[1:-1])
+    first: dict[bytes, int] = {}
+    return np.array([first.setdefault(row.tobytes(), i) for i, row in enumerate(rows)])
+
+
 def split(tables: list[AnnData], seed: int) -> pd.DataFrame:
     """By genome's name: its ``part`` (0 trains, 1 validates, 2 tests) and a random ``rank``.
 
     Genomes whose rows are equal in any of the tables share a part.
     """
     names = pd.Index(np.concatenate([table.obs_names for table in tables])).unique()
-    links = []
+    links: list[tuple[int, int]] = []
     for table in tables:
-        matrix, own = table.X.sorted_indices(), names.get_indexer(table.obs_names)
-        rows = np.split(matrix.indices, matrix.indptr[1:-1])
-        first: dict[bytes, int] = {}
-        links += [(i, first.setdefault(r.tobytes(), i)) for i, r in zip(own, rows, strict=True)]
+        own = names.get_indexer(table.obs_names)
+        links += zip(own, own[first_copies(table.X)], strict=True)
     graph = sparse.coo_array((np.ones(len(links)), tuple(np.array(links).T)), (len(names),) * 2)
     count, group = connected_components(graph, directed=False)
     random = np.random.default_rng(seed)

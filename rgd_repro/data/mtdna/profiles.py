@@ -104,7 +104,9 @@ def read(lines: Iterable[bytes], sequence: str) -> Iterator[tuple[dict[str, Any]
             if cells.get("rank", "1").isdecimal() and int(cells.get("rank", 1)) > 1:
                 continue  # with --hits, a sample has a row for each of its next best haplogroups
         else:
-            if len(row) < 2 or re.search(r"\d[ACGT]\b", row[2] if row[2:] else "") and "+" not in row[2]:
+            if len(row) < 2 or (
+                re.search(r"\d[ACGT]\b", row[2] if row[2:] else "") and "+" not in row[2]
+            ):
                 raise ValueError(
                     "it is not a VCF, a Haplogrep report or an .hsd profile; a profile has a name, "
                     "a range, a haplogroup or ?, and the variants, with tabs between."

@@ -146,5 +146,7 @@ def read_variants(path: str | Path) -> AnnData:
     if not path.is_file():
         raise ValueError(f"there is no file {path}; check the path.")
     if path.stat().st_size > MOST_BYTES:
-        raise ValueError(f"{path} is over {MOST_BYTES >> 30} GiB; keep only its mitochondrial calls.")
+        raise ValueError(
+            f"{path} is over {MOST_BYTES >> 30} GiB; keep only its mitochondrial calls."
+        )
     return read_against(path, reference("rCRS"))

@@ -23,7 +23,9 @@ def _not_reference(calls: bytes, samples: int) -> Iterable[tuple[int, int, int]]
     text = np.frombuffer(b"\t%b\t\t\t\t" % calls, np.uint8)
     tabs = np.flatnonzero(text[:-3] == 9)
     if len(tabs) != samples + 1:
-        raise ValueError(f"it has {len(tabs) - 1} calls for {samples} samples; copy the file again.")
+        raise ValueError(
+            f"it has {len(tabs) - 1} calls for {samples} samples; copy the file again."
+        )
     zero, ends = text == 48, (text == 9) | (text == 58)
     plain = zero[1:-3] & (ends[2:-2] | (zero[3:-1] & ends[4:]))
     others = np.flatnonzero(~plain[tabs[:-1]])
@@ -60,7 +62,9 @@ def _changes(
         if new in ("*", "<*>", "<NON_REF>"):  # a deletion that another line gives, or no allele
             return []
         if not new.isalpha():
-            raise ValueError(f"the allele {new[:40]!r} has no bases; spell it out or remove the line.")
+            raise ValueError(
+                f"the allele {new[:40]!r} has no bases; spell it out or remove the line."
+            )
         return differences(position, alleles[0], new)
 
     first, *mixture = _chosen(call.decode(), keys, len(alleles), counts_reference)
@@ -117,7 +121,9 @@ def read(lines: Iterable[bytes], sequence: str) -> tuple[list[str], list[list[Ch
             position, _, old, new, *_, keys = (field.decode().upper() for field in fields[:8])
             _check_bases(position, old, sequence)
             alleles, calls, seen = [old, *new.split(",")], fields[8], True
-            parse = cache(partial(_changes, int(position), alleles, keys.split(":"), counts_reference))
+            parse = cache(
+                partial(_changes, int(position), alleles, keys.split(":"), counts_reference)
+            )
             for sample, start, end in _not_reference(calls, len(names)):
                 changes[sample] += parse(calls[start:end])
     if not seen:

@@ -1,53 +1,44 @@
 """The parameters of ``branching_diffusion``, and the models that it can train."""
 
-from importlib.util import find_spec
 from typing import Any, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
-from rgd_repro.experiments.parameters import Common
-from rgd_repro.settings import ManifoldName, Seed, Size, Tunable
+from rgd_repro.experiments.decoders.parameters import (
+    NOISELESS,
+    RECIPES,
+    DecoderParameters,
+    check_umap,
+    lorentz,
+)
+from rgd_repro.settings import ManifoldName, Seed, Size
 
 MOST_NODES = 20_000
 MOST_VALUES = 10**8
 
-
-def _lorentz(noise: float, kind: str = "listing") -> dict[str, Any]:
-    return {"recipe": "paper", "manifold": "hyperbolic", "noise": noise, "noise_kind": kind}
-
-
-_NOISELESS = {"recipe": "paper", "noise": 0.0, "noise_kind": "listing"}
-
 DECODERS: dict[str, dict[str, Any]] = {
-    "euclidean": _NOISELESS | {"manifold": "euclidean"},
-    "sphere": _NOISELESS | {"manifold": "sphere"},
-    **{f"lorentz_{noise}": _lorentz(noise) for noise in (0.1, 0.5, 1.0, 2.0)},
-    "isotropic_1.0": _lorentz(1.0, "isotropic"),
-    "paper": {"recipe": "paper"},
-    "best": {"recipe": "best"},
-    "best_start": {"recipe": "best", "latent_lr": 0.0},
+    "euclidean": NOISELESS | {"manifold": "euclidean"},
+    "sphere": NOISELESS | {"manifold": "sphere"},
+    **{f"lorentz_{noise}": lorentz(noise) for noise in (0.1, 0.5, 1.0, 2.0)},
+    "isotropic_1.0": lorentz(1.0, "isotropic"),
+    **RECIPES,
 }
-"""What each model fixes. The run's parameters give the rest of its settings."""
-
 VAES: dict[str, dict[str, Any]] = {
     "pvae": {},
-    "pvae_optimised": {},  # the same fits, with the decoder's search for the latents of new rows
+    "pvae_optimised": {},
     "pvae_shallow": {"hidden": (200,), "lr": 1e-3},  # as in the P-VAE's own tree experiment
 }
 
 _TREE = ("features", "depth", "children", "sigma", "decay", "siblings", "factor")
-_SETTINGS = ("manifold", *Tunable.model_fields)
-_VAE_SETTINGS = ("epochs", "transform_epochs", "lr")
 
 
-class Parameters(Common, Tunable):
+class Parameters(DecoderParameters):
     """The defaults are one model of our recipe, trained in full on the paper's tree."""
 
     data_sets = ("generated", "authors")
-    model_names = (*DECODERS, *VAES)
+    decoders, vaes, model_names = DECODERS, VAES, (*DECODERS, *VAES)
 
     data: str = Field("generated", description="A data set's name, or the path of your file.")
-    models: list[str] = Field(["best"], min_length=1, description="The rows of the table.")
     manifold: ManifoldName = Field(
         "hyperbolic", description="The manifold of the models best, best_start and paper."
     )
@@ -88,28 +79,15 @@ class Parameters(Common, Tunable):
         return self.model_dump(include=set(_TREE)) | {"seed": self.data_seed}
 
     def decoder(self, name: str) -> dict[str, Any]:
-        """A model's arguments to ``RiemannianDecoder``."""
-        settings = self.model_dump(include=set(_SETTINGS), exclude_none=True) | DECODERS[name]
-        if settings["manifold"] != "hyperbolic":
-            del settings["curvature"]
+        settings = super().decoder(name)
         if name == "sphere":  # for this table the authors keep the rates of the other rows
             same = {"latent_lr": 0.1, "betas": (0.9, 0.995), "weight_decay": 1e-3}
             settings = same | {"epochs": 750, "transform_epochs": 500} | settings
         return settings
 
-    def vae(self, name: str) -> dict[str, Any]:
-        """A P-VAE's changes to the paper's recipe."""
-        return VAES[name] | self.model_dump(include=set(_VAE_SETTINGS), exclude_none=True)
-
     def check_changes(self, changed: set[str]) -> None:
-        used = set(_VAE_SETTINGS) if set(self.models) & set(VAES) else set()
-        for name in set(self.models) & set(DECODERS):
-            used |= set(_SETTINGS) - set(DECODERS[name])
-        for key in sorted(changed & set(_SETTINGS) - used):
-            raise ValueError(
-                f"{key} changes none of the models {self.models}; add best or paper to models."
-            )
+        super().check_changes(changed)
         for key in sorted(changed & set(_TREE)) if self.data != "generated" else ():
             raise ValueError(f"{key} shapes the generated tree; set data=generated to use it.")
-        if self.umap and not find_spec("umap"):
-            raise ValueError("umap needs the umap-learn package; install it, or set umap=false.")
+        if self.umap:
+            check_umap("set umap=false")

@@ -15,11 +15,10 @@ from rgd_repro.data.branching import generate
 from rgd_repro.data.samples import Samples, clusters, cycle
 from rgd_repro.estimator import RiemannianDecoder
 from rgd_repro.experiments.branching_diffusion.parameters import Parameters
-from rgd_repro.experiments.scores import MOST_ROWS, Score, score_all
+from rgd_repro.experiments.decoders import models as named
+from rgd_repro.experiments.decoders.scores import MOST_ROWS, Score, score_all
 from rgd_repro.experiments.sweeps import nest, stack
 from rgd_repro.manifolds import Space
-from rgd_repro.stopping import Monitor
-from rgd_repro.tasks import map_tasks
 from rgd_repro.together import fit_all
 
 KINDS = ["isotropic", "listing"]
@@ -145,18 +144,11 @@ def prior_samples(model: RiemannianDecoder, train: np.ndarray, test: np.ndarray)
     )
 
 
-def _umap(rows: np.ndarray, seed: int, monitor: Monitor) -> torch.Tensor:
-    from umap import UMAP
-
-    reducer = UMAP(n_neighbors=30, min_dist=0.99, random_state=seed, n_jobs=1)
-    return torch.tensor(reducer.fit_transform(rows))
-
-
 def umap(samples: Samples, seed: int) -> xr.Dataset:
     """Figure 3a, with the settings of Appendix C.1, and its correlation with the true distances."""
     rows = samples.splits()["train"]
     plane = np.full((len(samples.values), 2), np.nan, "float32")
-    plane[rows] = map_tasks([partial(_umap, samples.values[rows], seed)], "UMAP")[0]
+    plane[rows] = named.umap(samples.values[rows], seed)
     pearson = np.corrcoef(pdist(plane[rows[:MOST_ROWS]]), samples.truth(rows[:MOST_ROWS]))[0, 1]
     return xr.Dataset({"umap_plane": (("sample", "plane"), plane), "umap_pearson": pearson})
 

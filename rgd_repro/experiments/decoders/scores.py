@@ -16,12 +16,12 @@ METRICS = ("pearson", "spearman", "mae", "mse")
 MOST_ROWS = 6000  # correlations are over all pairs of at most this many rows of a split
 
 
-def _standard(values: np.ndarray) -> np.ndarray:
+def standard(values: np.ndarray) -> np.ndarray:
     centred = values - values.mean()
     return centred / (np.linalg.norm(centred) or np.nan)
 
 
-def _ranks(values: np.ndarray) -> np.ndarray:
+def ranks(values: np.ndarray) -> np.ndarray:
     """Mean ranks. ``scipy.stats.rankdata`` sorts stably, which takes several times as long."""
     _, inverse, counts = np.unique(values, return_inverse=True, return_counts=True)
     return (counts.cumsum() - counts / 2)[inverse]
@@ -43,8 +43,8 @@ class Score:
         for column, split in enumerate(self.splits):
             rows = splits[split]
             truth = self.samples.truth(rows[:MOST_ROWS])
-            order = _standard(_ranks(truth)) if self.ranked else None
-            truth = _standard(truth)
+            order = standard(ranks(truth)) if self.ranked else None
+            truth = standard(truth)
             for row, model in enumerate(self.models):
                 if model.stop_reason_ == "diverged":
                     continue
@@ -52,8 +52,8 @@ class Score:
                 apart = squareform(model.distances(z[:MOST_ROWS]), checks=False)
                 errors = model.inverse_transform(z) - values[rows]
                 metrics[row, column] = (
-                    _standard(apart) @ truth,
-                    np.nan if order is None else _standard(_ranks(apart)) @ order,
+                    standard(apart) @ truth,
+                    np.nan if order is None else standard(ranks(apart)) @ order,
                     np.abs(errors).mean(),
                     np.square(errors).mean(),
                 )

@@ -1,0 +1,1 @@
+"""Single cells: the reader of expression files, gene names, and the chapter's data sets."""

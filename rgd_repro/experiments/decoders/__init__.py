@@ -1,0 +1,1 @@
+"""What the three experiments of "Riemannian generative decoder" share."""

@@ -1,0 +1,81 @@
+"""Train an experiment's named models, and the UMAP that the paper shows beside them."""
+
+import warnings
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+import xarray as xr
+
+from rgd_repro.baselines.posteriors import Diffusion, Posterior, VonMisesFisher, WrappedNormal
+from rgd_repro.baselines.vae import fit_vaes
+from rgd_repro.estimator import RiemannianDecoder
+from rgd_repro.experiments.decoders.parameters import OPTIMISED, DecoderParameters
+from rgd_repro.stopping import Monitor
+from rgd_repro.tasks import map_tasks
+from rgd_repro.together import fit_all
+
+SPLITS = ("train", "validation", "test")
+
+
+def _law(name: str) -> Posterior:
+    kind, _, manifold = name.removesuffix(OPTIMISED).partition("_")
+    laws: dict[str, Posterior] = {"pvae": WrappedNormal(), "svae": VonMisesFisher()}
+    return laws.get(kind, Diffusion(manifold))
+
+
+def train(
+    parameters: DecoderParameters, rows: Any, validation: Any, device: str
+) -> dict[str, list[Any]]:
+    """Each decoder and VAE of ``models``, at each seed."""
+    seeds, validation = parameters.seeds, validation if validation.shape[0] else None
+    models: dict[str, list[Any]] = {
+        name: [RiemannianDecoder(**parameters.decoder(name), seed=s, device=device) for s in seeds]
+        for name in parameters.models
+        if name in parameters.decoders
+    }
+    fit_all([model for row in models.values() for model in row], rows, validation=validation)
+    for name in (name for name in parameters.vaes if name in parameters.models):
+        if validation is None:
+            raise ValueError(f"the data is too small to validate {name}; remove it from models.")
+        fits = models.get(name.removesuffix(OPTIMISED))
+        fits = fits or fit_vaes(_law(name), seeds, rows, validation, device, **parameters.vae(name))
+        models[name] = [replace(fit, optimised=name.endswith(OPTIMISED)) for fit in fits]
+    return {name: models[name] for name in parameters.models if name in models}
+
+
+def featured(models: dict[str, list[Any]], *preferred: str) -> str | None:
+    """The first of the preferred decoders, or else of any, whose first seed did not diverge."""
+    usable = [
+        name
+        for name, (first, *_) in models.items()
+        if isinstance(first, RiemannianDecoder) and first.stop_reason_ != "diverged"
+    ]
+    return next((name for name in (*preferred, *usable) if name in usable), None)
+
+
+def geometry(model: Any) -> dict[str, Any]:
+    """What a figure needs to draw a model's latents."""
+    return {"latent_manifold": model.manifold, "latent_curvature": model.curvature}
+
+
+def sample_split(part: np.ndarray, meanings: tuple[str, ...] = SPLITS) -> xr.Dataset:
+    flags = {"flag_values": list(range(len(meanings))), "flag_meanings": " ".join(meanings)}
+    values = "sample", part.astype("int8"), flags
+    return xr.Dataset({"sample_split": values}, {"sample": np.arange(len(part))})
+
+
+def _umap(rows: Any, others: Any, seed: int, monitor: Monitor) -> torch.Tensor:
+    from umap import UMAP
+
+    with warnings.catch_warnings(action="ignore"):  # of repeated rows, and of parts of its graph
+        reducer = UMAP(n_neighbors=30, min_dist=0.99, random_state=seed, n_jobs=1).fit(rows)
+        placed = [] if others is None else [reducer.transform(others)]
+    return torch.tensor(np.concatenate([reducer.embedding_, *placed]))
+
+
+def umap(rows: Any, seed: int, others: Any = None) -> np.ndarray:
+    """With the settings of Appendix C.1: the plane of the rows, and then of any that it places."""
+    return map_tasks([partial(_umap, rows, others, seed)], "UMAP")[0].numpy()
