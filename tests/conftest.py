@@ -82,3 +82,9 @@ def X():
     values = branching.generate(features=8, depth=4, siblings=10, seed=1).values
     values.flags.writeable = False
     return values
+
+
+@pytest.fixture(scope="session")
+def real():
+    """The folder of real data, in a test that ``needs_data``."""
+    return Path(os.environ["RGD_REPRO_DATA"])

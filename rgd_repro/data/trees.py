@@ -25,7 +25,7 @@ def path_lengths(
 def unshared(
     a: sparse.csr_array, b: sparse.csr_array, weights: np.ndarray | None = None
 ) -> np.ndarray:
-    """For each row of a and each of b, which hold 0 and 1: the weight of the columns that differ."""
+    """For each 0/1 row of a and each of b, the weight of the columns that differ."""
     weights = np.ones(a.shape[1], "float32") if weights is None else weights.astype("float32")
     blocks = (a[top : top + 256].toarray() * weights for top in range(0, a.shape[0], 256))
     shared = np.concatenate([(b @ np.ascontiguousarray(block.T)).T for block in blocks])

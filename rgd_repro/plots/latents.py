@@ -22,6 +22,7 @@ def flatten(
     """Two coordinates for each latent, and their names. Higher dimensions show their first two.
 
     Hyperbolic views are "Klein", "Poincaré", and "polar", which keeps distances from the origin.
+    A sphere is in polar view; for a "ring", its pole is the axis that the latents lie around.
     """
     z = z[:, ~np.isnan(z).all(0)]
     z = np.pad(z, ((0, 0), (0, max(0, 4 - z.shape[1]))))
@@ -33,8 +34,11 @@ def flatten(
             "polar": length / (radius * np.arcsinh(length / radius)),
         }
         return z[:, 1:3] / shrink[view][:, None], f"{view} x", f"{view} y"
-    if manifold == "sphere":  # the polar view from the point where the authors' latents start
-        centre = Space.named("sphere").origin().numpy()
+    if manifold == "sphere":
+        centre = Space.named("sphere").origin().numpy()  # where the authors' latents start
+        if view == "ring":
+            centre = np.linalg.eigh(np.cov(z[np.isfinite(z).all(1), :3].T))[1][:, 0]
+            centre *= np.sign(np.nanmean(z[:, :3] @ centre)) or 1
         across = z[:, :3] @ np.linalg.svd(centre[None])[2][1:].T
         length = np.linalg.norm(across, axis=1) + 1e-30
         return (

@@ -1,8 +1,6 @@
 """The transport in motion: an animation, and a globe. Each docstring is a caption."""
 
 import io
-import json
-from pathlib import Path
 
 import numpy as np
 import seaborn as sns
@@ -11,6 +9,7 @@ from matplotlib.patches import Patch
 from PIL import Image
 
 from rgd_repro.plots import maps
+from rgd_repro.plots.panels import page
 
 
 def _colours(result: xr.Dataset) -> list[str]:
@@ -59,5 +58,4 @@ def globe(result: xr.Dataset) -> str:
         "colours": _colours(result),
         "age": result["age_ma"].item(),
     }
-    text = json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
-    return Path(__file__).with_name("globe.html").read_text("utf-8").replace("DATA", text)
+    return page("globe.html", data)

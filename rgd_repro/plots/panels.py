@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from html import escape
 from importlib import import_module
+from pathlib import Path
 
 import matplotlib as mpl
 import pandas as pd
@@ -28,6 +29,12 @@ THEME = {
 
 def swept(result: xr.Dataset) -> list[str]:
     return list(json.loads(result.attrs.get("parameters", "{}")).get("sweep", {}))
+
+
+def page(name: str, data: dict) -> str:
+    """One of this folder's HTML pages, with its data as JSON that cannot close the script."""
+    text = json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
+    return Path(__file__).with_name(name).read_text("utf-8").replace("DATA", text)
 
 
 @dataclass(frozen=True)

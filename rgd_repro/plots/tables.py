@@ -1,12 +1,14 @@
 """Metrics over seeds as tables, beside the paper's where the data is the paper's."""
 
 import json
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from rgd_repro.data.papers import reported
+from rgd_repro.experiments.decoders.parameters import OPTIMISED
 from rgd_repro.plots.panels import swept
 
 METRICS = {"pearson": "Pearson", "spearman": "Spearman", "mae": "MAE", "mse": "MSE"}
@@ -14,10 +16,19 @@ SPLITS = ("train", "test")
 
 _LABELS = {
     "euclidean": "Euclidean ℝ²",
+    "euclidean_3": "Euclidean ℝ³",
     "sphere": "Sphere S²",
+    "torus": "Torus S¹ × S¹",
+    "circle": "Circle S¹",
+    "svae": "S-VAE, sphere",
+    "dvae_sphere": "ΔVAE, sphere",
+    "dvae_torus": "ΔVAE, torus",
+    "pca_angle": "Principal-component angle",
+    "umap": "UMAP",
+    "hamming": "The variants themselves",
+    "saved": "The saved model",
     "isotropic_1.0": "Lorentz, isotropic σ = 1.0",
     "pvae": "P-VAE",
-    "pvae_optimised": "P-VAE, optimised latents",
     "pvae_shallow": "P-VAE, one hidden layer",
     "paper": "The authors' recipe",
     "best": "Our recipe",
@@ -26,6 +37,8 @@ _LABELS = {
 
 
 def label(model: str) -> str:
+    if model.endswith(OPTIMISED):
+        return f"{label(model.removesuffix(OPTIMISED))}, optimised latents"
     return _LABELS.get(model, model.replace("lorentz_", "Lorentz, σ = "))
 
 
@@ -58,18 +71,28 @@ def _cells(one: xr.Dataset) -> dict[tuple[str, str], str]:
     }
 
 
-def scores(result: xr.Dataset) -> pd.DataFrame:
-    """Mean ± standard deviation over seeds. Pearson and Spearman correlate geodesic distance with
-    true distance over all pairs of rows; MAE and MSE are for the reconstruction. A seed that
-    diverged is counted beside its model's name, and left out of the means."""
+def by_model(result: xr.Dataset, cells: Callable[[xr.Dataset], dict]) -> pd.DataFrame:
+    """A row of ``cells`` for each model, at each point of a sweep."""
     rows, dims = {}, [*swept(result), "model"]
     for index in np.ndindex(*(result.sizes[dim] for dim in dims)):
         one = result.isel(dict(zip(dims, index, strict=True)))
         parts = [label(one["model"].item()), *(f"{d} = {one[d].item()}" for d in swept(result))]
         if failed := int(one["diverged"].sum()):
             parts.append(f"{failed} of {one.sizes['seed']} diverged")
-        rows[", ".join(parts)] = _cells(one)
+        rows[", ".join(parts)] = cells(one)
     return pd.DataFrame(rows).T
+
+
+def scores(result: xr.Dataset) -> pd.DataFrame:
+    """Mean ± standard deviation over seeds. Pearson and Spearman correlate geodesic distance with
+    true distance over all pairs of rows; MAE and MSE are for the reconstruction. A seed that
+    diverged is counted beside its model's name, and left out of the means."""
+    return by_model(result, _cells)
+
+
+def printed(values: xr.DataArray) -> str:
+    """A figure of the paper's, over ``statistic``."""
+    return "{:.2f}±{:.2f}".format(*values.values)
 
 
 def beside_paper(result: xr.Dataset) -> pd.DataFrame:
@@ -84,19 +107,28 @@ def beside_paper(result: xr.Dataset) -> pd.DataFrame:
         for split, metric in ((split, metric) for split in SPLITS for metric in METRICS):
             cell, at = (split.title(), METRICS[metric]), {"model": model, "split": split}
             ours[cell] += "" if gap[metric].sel(at) <= 1 else "†"
-            theirs[cell] = "{:.2f}±{:.2f}".format(*paper[metric].sel(at).values)
+            theirs[cell] = printed(paper[metric].sel(at))
     return pd.DataFrame(rows).T
+
+
+def seed_rows(result: xr.Dataset, metrics: dict[str, str]) -> pd.DataFrame:
+    names = metrics | {"epochs_run": "Epochs", "diverged": "Diverged"}
+    own = result[list(names)]
+    order = sorted(own.dims, key=lambda dim: (dim == "seed", dim == "model"))
+    table = own.to_dataframe(order)[list(names)].round(3).rename(index=label, level="model")
+    return table.rename(index="seed {}".format, level="seed").rename(columns=names)
 
 
 def every_seed(result: xr.Dataset) -> pd.DataFrame:
     """Test metrics, and the epochs that each model trained before it stopped."""
-    table = result[[*METRICS, "epochs_run", "diverged"]].sel(split="test", drop=True).to_dataframe()
-    table = table[[*METRICS, "epochs_run", "diverged"]].round(3).rename(index=label, level="model")
-    table = table.rename(index="seed {}".format, level="seed")
-    return table.rename(columns=METRICS | {"epochs_run": "Epochs", "diverged": "Diverged"})
+    return seed_rows(result.sel(split="test", drop=True), METRICS)
+
+
+def print_means(result: xr.Dataset, *metrics: str) -> None:
+    """Test means to one decimal: coarse enough for nbval to compare between machines."""
+    means = result[list(metrics)].sel(split="test", drop=True).mean("seed", skipna=False)
+    print(means.to_dataframe().to_string(float_format="{:.1f}".format))
 
 
 def print_metrics(result: xr.Dataset) -> None:
-    """Test Pearson and MSE to one decimal: coarse enough for nbval to compare between machines."""
-    means = result[["pearson", "mse"]].sel(split="test", drop=True).mean("seed", skipna=False)
-    print(means.to_dataframe().to_string(float_format="{:.1f}".format))
+    print_means(result, "pearson", "mse")

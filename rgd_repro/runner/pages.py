@@ -10,6 +10,7 @@ for the models of both; or ``speed`` and ``flow_speed``, for the benchmarks.
 """
 
 import hashlib
+import json
 from functools import cache
 from html import escape
 from pathlib import Path
@@ -41,11 +42,12 @@ def _source(book: Path, name: str, experiment: str) -> xr.Dataset:
         scores = [
             each[[k for k, v in each.items() if {"model", "seed"} <= set(v.dims)]] for each in both
         ]
+        data = json.loads(both[1].attrs["parameters"]).get("data")
         return (
             xr.concat(scores, "model", join="outer")
             .assign({k: v for k, v in both[1].items() if "model" not in v.dims})
             .drop_attrs()
-            .assign_attrs(experiment=experiment)
+            .assign_attrs(experiment=experiment, parameters=json.dumps({"data": data}))
         )
     return storage.read(_path(book, name, experiment))
 

@@ -16,7 +16,7 @@ def _check_size(path: Path, size: int) -> None:
 
 
 def _tenx(counts: sparse.spmatrix, barcodes: list[str], features: pd.DataFrame) -> AnnData:
-    """From genes by cells, and the features' ids, symbols and any types, as Cell Ranger has them."""
+    """From Cell Ranger's genes by cells, and its features' ids, symbols and any types."""
     var = features.set_axis(["gene_ids", "symbol", "feature_types"][: features.shape[1]], axis=1)
     var.index = var.pop("symbol" if "symbol" in var else "gene_ids").to_numpy()
     cells = AnnData(sparse.csr_matrix(counts.T), pd.DataFrame(index=barcodes), var)

@@ -44,7 +44,7 @@ def read_list(path: Path) -> list[str]:
     if "\0" in text:
         raise ValueError(f"{path} is not UTF-8 text; save it as that, with a gene on each line.")
     lines = [line for line in text.splitlines() if line.strip() and not line.startswith("#")]
-    rows = [[cell.strip().strip("\"'") for cell in re.split("[\t,;]", line)] for line in lines]
+    rows = [[cell.strip().strip("\"'") for cell in re.split('[\t,;]|" "', line)] for line in lines]
     top = rows[0] if rows else []
     headed = [i for i, cell in enumerate(top) if HEADINGS.fullmatch(cell) or cell == "x"]  # R's
     if headed:
@@ -65,7 +65,7 @@ def _plain(name: str) -> str:
 
 
 def match(var: pd.DataFrame, wanted: Iterable[str]) -> tuple[pd.Series, pd.Index]:
-    """For each gene, the wanted name that it answers to or NaN; and the names that were compared."""
+    """The wanted name that each gene answers to, or NaN; and the names that were compared."""
     exact = {name: name for name in wanted}
     loose = {_plain(name): name for name in exact}
 

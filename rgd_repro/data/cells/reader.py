@@ -84,8 +84,8 @@ def _listed(cells: AnnData, path: Path, genes: list[str], source: str) -> tuple[
     present, notes = found.notna().to_numpy(), []
     if not present.any():
         raise ValueError(
-            f"0 of {len(genes)} genes in {source} match {path}: it lists {_some(genes, 5)}, and the "
-            f"data has {_some(compared, 5)}; use the same kind of names in both."
+            f"0 of {len(genes)} genes in {source} match {path}: it lists {_some(genes, 5)}, and "
+            f"the data has {_some(compared, 5)}; use the same kind of names in both."
         )
     if absent := sorted(set(genes) - set(found), key=genes.index):
         notes.append(f"lacks {len(absent)} of the {len(genes)} genes in {source}: {_some(absent)}.")
@@ -105,7 +105,7 @@ def select(
 ) -> tuple[AnnData, list[str]]:
     """One checked matrix of a file. If ``uns["unlogged"]``, ``obs`` has each ``library_size``."""
     with warnings.catch_warnings(action="ignore"):
-        cells, notes = _matrix(whole, path, layer), []
+        cells, notes = _matrix(whole, path, layer), list[str]()
         if not cells.n_obs or not cells.n_vars:
             raise ValueError(f"{path} has {cells.n_obs} cells and {cells.n_vars} genes; check it.")
         cells.uns["unlogged"] = _is_unlogged(cells.X)

@@ -13,7 +13,7 @@ STATES = 6  # ways in which cells differ besides their phase
 def simulate(
     cells: int = 5367, genes: int = 189, depth: float = 2500, nuisance: float = 0.42, seed: int = 0
 ) -> AnnData:
-    """Raw counts of cycle genes, with ``obs`` for ``phase`` (radians), ``resting`` and library size.
+    """Raw counts of cycle genes, with each cell's ``phase``, ``resting`` and ``library_size``.
 
     Half of the genes are named after S and G2/M markers and peak in those phases. The rest peak
     anywhere, and more weakly. A typical cell has ``depth`` counts of these genes, among ten times

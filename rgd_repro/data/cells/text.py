@@ -4,6 +4,7 @@ import csv
 import gzip
 import re
 import zlib
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,8 @@ from anndata import AnnData
 from rgd_repro.data.cells.genes import HEADINGS, MARKERS, match
 
 MOST_VALUES = 2**29
+_SEPARATORS = {"\t": 10, ";": 5, ",": 4, " ": 1}  # weights, as cells may hold the later ones
+_BLANKS = ("NA", "NaN", "nan", "#N/A", "#DIV/0!")
 
 _CELL_HEADINGS = re.compile(r"(?i)(cell|sample|barcode)s?[ _.]?(names?|ids?|barcodes?)?")
 _ROW_HEADINGS = re.compile(r"(?i)|id|index|names?|X|Unnamed: 0|row[._]?names")
@@ -30,43 +33,47 @@ _NOT_GENES = re.compile(
 """Numbers that Seurat, scanpy, featureCounts and people keep beside the genes."""
 
 
-def _frame(path: Path) -> pd.DataFrame:
-    """The cells under the header. A column that has any text is all text."""
+def _layout(path: Path) -> tuple[str, str, int, list[str]]:
+    """From the first lines: the separator, the decimal mark, the header's line, and its names."""
     opener: Any = gzip.open if path.suffix == ".gz" else open
     with opener(path, "rt", encoding="utf-8-sig") as file:
         top = [*islice(iter(lambda: file.readline(2**26), ""), 40)]
     if any("\0" in line for line in top):
         raise UnicodeError
-    filled = [n for n, line in enumerate(top) if line.strip(",;\t\n ") and line[0] != "#"]
-    separator = max(
-        "\t,; ", key=lambda s: bool(filled) * top[(filled or [0])[-1]].count(s) if top else 0
-    )
-    for each in "\t;":  # numbers may have decimal commas
-        separator = each if filled and each in top[filled[-1]] else separator
-    rows = {
-        n: next(csv.reader([top[n].strip("\n")], delimiter=separator, skipinitialspace=True))
-        for n in filled
-    }
-    filled = [n for n in filled if sum(map(bool, rows[n])) > 1]  # any other is a title
-    if len(filled) < 2:
+    lines = {n: line for n, line in enumerate(top) if line.strip(",;\t\n ") and line[0] != "#"}
+    last = "".join([*lines.values()][-1:])
+    separator = max(_SEPARATORS, key=lambda each: last.count(each) * _SEPARATORS[each])
+    split = partial(csv.reader, delimiter=separator, skipinitialspace=True)
+    rows = {n: next(split([line.strip("\n")])) for n, line in lines.items()}
+    rows = {n: row for n, row in rows.items() if sum(map(bool, row)) > 1}  # any other is a title
+    if len(rows) < 2:
         raise ValueError(
             f"{path} has no table; it needs a header, and a row for each cell or gene."
         )
-    names, first = [name.strip() for name in rows[filled[0]]], rows[filled[1]]
-    if len(first) == len(names) + 1 and first[-1]:  # R leaves out the corner
+    names, *body = rows.values()
+    if len(body[0]) == len(names) + 1 and body[0][-1]:  # R leaves out the corner
         names = ["", *names]
     if sum(bool(re.fullmatch(r"-?\d+[.,]\d+|0", name)) for name in names) > 1:
         raise ValueError(f"{path} starts with numbers; add a first line that names the columns.")
-    commas = any(
-        re.fullmatch(r"-?\d+,\d+(?i:e.\d+)?", cell) for n in filled[1:] for cell in rows[n]
-    )
+    commas = [cell for row in body for cell in row if re.fullmatch(r"-?\d+,\d+([eE].\d+)?", cell)]
+    if commas and all(re.fullmatch(r"[1-9]\d{0,2},\d{3}", cell) for cell in commas):
+        raise ValueError(
+            f"{path} has {commas[0]}, whose comma may mark thousands or decimals; write numbers "
+            "like 1234.5."
+        )
+    return separator, "," if commas else ".", min(rows), [name.strip() for name in names]
+
+
+def _frame(path: Path) -> pd.DataFrame:
+    """The cells under the header. A column that has any text is all text."""
+    separator, decimal, header, names = _layout(path)
     chunks, size = [], 0
     with pd.read_csv(
         path,
         sep=separator,
-        decimal="," if commas else ".",
+        decimal=decimal,
         header=None,
-        skiprows=filled[0] + 1,
+        skiprows=header + 1,
         dtype={0: str},
         keep_default_na=False,
         na_values=[""],
@@ -82,7 +89,7 @@ def _frame(path: Path) -> pd.DataFrame:
                     f"{path} has over {MOST_VALUES:,} values; save it as sparse .h5ad."
                 )
     frame = pd.concat(chunks, ignore_index=True)
-    if commas:
+    if decimal == ",":
         frame = frame.replace(r"^(-?\d+),(\d+)", r"\1.\2", regex=True)
     names += [""] * (frame.shape[1] - len(names))
     frame = frame.reindex(columns=range(len(names))).set_axis(names, axis=1)
@@ -95,20 +102,46 @@ def _frame(path: Path) -> pd.DataFrame:
     return frame[frame.iloc[:, 0] != frame.columns[0]] if frame.columns[0] else frame
 
 
-def _genes_in_rows(path: Path, table: AnnData, corner: str, genes: list[str] | None) -> bool:
+def _table(path: Path, frame: pd.DataFrame) -> tuple[AnnData, str | None]:
+    """The numbers as they lie, with all else in ``obs``; and the heading of any rows' names."""
+    headings = list(frame.columns)
+    frame = frame.set_axis(range(len(headings)), axis=1)
+    texts = frame.select_dtypes(exclude="number")
+    numbers = texts.apply(pd.to_numeric, errors="coerce")
+    words = [n for n in texts if numbers[n].isna().all() and not texts[n].isin(_BLANKS).all()]
+    named, plain, others = (
+        [n for n, name in enumerate(headings) if any(p.fullmatch(name) for p in patterns)]
+        for patterns in ((_CELL_HEADINGS, HEADINGS), (_ROW_HEADINGS,), (_NOT_GENES,))
+    )
+    aside = {*words, *named, *plain, *others}
+    if len(aside) == len(headings):
+        raise ValueError(f"{path} has no column of numbers; write them like 1234.5.")
+    values = frame.drop(columns=texts.columns).join(numbers)[[n for n in frame if n not in aside]]
+    about = frame[sorted(aside)].rename(str)
+    choices = [*[0] * (0 in words), *named, *(n for n in words if n < 2), *plain]
+    label = next((n for n in choices if frame[n].is_unique), choices[0] if choices else None)
+    if label is not None:
+        about.index = about.pop(label).fillna("").astype(str).str.strip().to_numpy()
+    about = about.fillna(dict.fromkeys(texts, "")).rename(columns=lambda n: headings[n] or "row")
+    var = pd.DataFrame(index=[headings[n] for n in values])
+    table = AnnData(np.array(values, float), about.loc[:, ~about.columns.duplicated()], var)
+    return table, None if label is None else headings[label]
+
+
+def _genes_in_rows(path: Path, table: AnnData, corner: str | None, genes: list[str] | None) -> bool:
     def votes(names: pd.DataFrame) -> tuple[int, int]:
         some = names.index[:5000]
         known = match(names, MARKERS)[0].count() + some.str.match(_GENES).sum()
         return match(names, genes or ())[0].count(), known - some.str.match(_CELLS).sum()
 
-    named = bool(HEADINGS.fullmatch(corner)) - bool(_CELL_HEADINGS.fullmatch(corner))
+    named = bool(HEADINGS.fullmatch(corner or "")) - bool(_CELL_HEADINGS.fullmatch(corner or ""))
     rows, columns = (*votes(table.obs), named), (*votes(table.var), 0)
-    if rows == columns:
+    if rows == columns and corner is not None:
         raise ValueError(
             f"{path} does not show whether its genes are such as {table.obs_names[0]!r} or such as "
             f"{table.var_names[0]!r}; set genes_in to 'rows' or 'columns'."
         )
-    return rows > columns
+    return bool(rows > columns)
 
 
 def read(path: Path, genes: list[str] | None, genes_in: str | None) -> tuple[AnnData, bool]:
@@ -124,36 +157,10 @@ def read(path: Path, genes: list[str] | None, genes_in: str | None) -> tuple[Ann
             f"{path} is not one table ({str(error).rpartition('error: ')[2].strip()}); give every "
             "line as many cells as the header."
         ) from None
-    headings, corner = list(frame.columns), frame.columns[0]
-    frame = frame.set_axis(range(len(headings)), axis=1)
-    texts = frame.select_dtypes(exclude="number")
-    numbers = texts.apply(pd.to_numeric, errors="coerce")
-    aside = {n for n in texts if numbers[n].isna().all()}
-    aside |= {n for n, name in enumerate(headings) if _NOT_GENES.fullmatch(name)}
-    aside |= (
-        {0}
-        if any(p.fullmatch(corner) for p in (_ROW_HEADINGS, _CELL_HEADINGS, HEADINGS))
-        else set()
-    )
-    kept = [n for n in frame if n not in aside]
-    if not kept:
-        raise ValueError(f"{path} has no column of numbers; write them like 1234.5.")
-    about = frame[sorted(aside)].rename(columns=lambda n: headings[n] or "row")
-    about = about.loc[:, ~about.columns.duplicated()]
-    labels = [key for key in about if about[key].dtype.kind == "O"][:2] if 0 in aside else []
-    if len(labels) == 2 and about[labels[0]].str.fullmatch(r"\d+").all() and not corner:
-        corner = labels[1] if about[labels[1]].is_unique else corner  # R and pandas number the rows
-    about.index = (
-        about.pop(corner or "row").fillna("").to_numpy(str)
-        if 0 in aside
-        else about.index.astype(str)
-    )
-    values = np.array(frame.drop(columns=texts.columns).join(numbers)[kept], float)
-    table = AnnData(values, about, pd.DataFrame(index=[headings[n] for n in kept]))
-    if genes_in is None and 0 in aside:
-        genes_in = "rows" if _genes_in_rows(path, table, corner, genes) else "columns"
+    table, corner = _table(path, frame)
+    turned = genes_in == "rows" if genes_in else _genes_in_rows(path, table, corner, genes)
     extra = table.obs_names.str.fullmatch(_NOT_GENES) | table.obs_names.str.startswith("__")
     for row in np.flatnonzero(extra):  # totals, and what HTSeq counts besides the genes
-        table.var[table.obs_names[row]] = values[row]
-    table = table[~extra]
-    return (table.T, True) if genes_in == "rows" else (table.copy(), False)
+        table.var[table.obs_names[row]] = table.X[row]
+    table = table[~extra].copy()
+    return table.T if turned else table, turned

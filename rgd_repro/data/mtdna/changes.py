@@ -88,14 +88,16 @@ def settle(changes: Iterable[Change], sequence: str) -> tuple[list[Change], set[
     bases: dict[int, str] = {}
     inserted: dict[int, str] = {}
     marked: dict[str, set[int]] = {DELETED: set(), GAP: set(), MISSING: set()}
+    mixed = set()
     for position, new, rank in sorted(set(changes), key=lambda change: change.rank):
         if rank:
             inserted[position] = inserted.get(position, "") + new
         elif new in marked:
             marked[new].add(position)
         elif bases.setdefault(position, new) != new:  # two bases at once are a mixture
-            marked[MISSING].add(position)
+            mixed.add(position)
     deleted, gaps, missing = marked.values()
+    missing = missing - set(bases) | mixed  # a call on one line outweighs a no-call on another
     for first, last in runs(gaps | missing) if gaps else ():
         if first == 1 or last == len(sequence):
             missing.update(range(first, last + 1))

@@ -35,7 +35,7 @@ class Lineage:
     clades: tuple[str, ...]
 
     def find(self, haplogroups: Iterable[str]) -> np.ndarray:
-        """Each name's node, or −1. A name from a finer tree gets its nearest ancestor in this one."""
+        """Each name's node, or −1. A name from a finer tree gets its nearest ancestor here."""
         nodes = {_key(name): node for node, name in reversed(list(enumerate(self.names)))}
 
         @cache

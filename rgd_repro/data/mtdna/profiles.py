@@ -54,17 +54,18 @@ def _outside(covered: str, length: int) -> list[list[int]]:
         first, last = (int(found[1]), int(found[2] or found[1])) if found else (-1, -1)
         if not 0 <= min(first, last) <= max(first, last) <= length:
             raise ValueError(
-                f"{part[:40]!r} is not a range of the rCRS; the columns of an .hsd file are a name, "
-                f"a range within 1-{length}, a haplogroup and the variants, with tabs between."
+                f"{part[:40]!r} is not a range of the rCRS; the columns of an .hsd file are a "
+                f"name, a range within 1-{length}, a haplogroup and variants, with tabs between."
             )
         inside.update(range(first, last + 1 if first <= last else length + 1))
         inside.update(range(1, last + 1) if first > last else ())  # the genome is a circle
     return runs(set(range(1, length + 1)) - inside) if inside else []
 
 
-def _rows(lines: Iterable[bytes]) -> Iterator[list[str]]:
-    text = (line.decode("utf-8-sig") for line in lines if line.strip(b"\t\r\n ,;"))
-    first = next(text, "")
+def _rows(lines: Iterable[str]) -> Iterator[list[str]]:
+    """The cells of each line, from the first that is no title or comment."""
+    text = (x for x in lines if x.strip("\t\n ,;") and (x[0] != "#" or "\t" in x.strip()))
+    first = next((line for line in text if re.search("[\t,;]", line.strip("\t\n ,;"))), "")
     separator = "\t" if "\t" in first else max(",;", key=first.count)
     for row in csv.reader(chain([first], text), delimiter=separator, strict=True):
         if row:
@@ -72,12 +73,13 @@ def _rows(lines: Iterable[bytes]) -> Iterator[list[str]]:
 
 
 def _quality(cell: str) -> float:
-    if not re.fullmatch(r"\d+([.,]\d*)?|NA|NaN|", cell):
-        raise ValueError(f"the quality {cell[:40]!r} is not a number; export the report again.")
-    return float(cell.replace(",", ".")) if cell[:1].isdecimal() else float("nan")
+    try:
+        return float("nan" if cell in ("", "NA") else cell.replace(",", "."))
+    except ValueError:
+        raise ValueError(f"the quality {cell[:40]!r} is not a number; export it again.") from None
 
 
-def read(lines: Iterable[bytes], sequence: str) -> Iterator[tuple[dict[str, Any], list[Change]]]:
+def read(lines: Iterable[str], sequence: str) -> Iterator[tuple[dict[str, Any], list[Change]]]:
     """Each sample's facts and changes. A refusal is about the last line that was taken."""
     header: list[str] = []
     report = False
@@ -91,8 +93,6 @@ def read(lines: Iterable[bytes], sequence: str) -> Iterator[tuple[dict[str, Any]
                     "Haplogrep again with --extend-report."
                 )
             continue
-        if row[0].startswith("#") and not any(row[1:]):
-            continue
         if report:
             if len(row) < len(header) - 1 or any(row[len(header) + 1 :]):
                 raise ValueError(
@@ -104,9 +104,8 @@ def read(lines: Iterable[bytes], sequence: str) -> Iterator[tuple[dict[str, Any]
             if cells.get("rank", "1").isdecimal() and int(cells.get("rank", 1)) > 1:
                 continue  # with --hits, a sample has a row for each of its next best haplogroups
         else:
-            if len(row) < 2 or (
-                re.search(r"\d[ACGT]\b", row[2] if row[2:] else "") and "+" not in row[2]
-            ):
+            shifted = re.fullmatch(r"\d+(\.\d+)?[A-Za-z]+( .*)?", "".join(row[2:3]))
+            if shifted or not any(row[1:2] + row[3:]):
                 raise ValueError(
                     "it is not a VCF, a Haplogrep report or an .hsd profile; a profile has a name, "
                     "a range, a haplogroup or ?, and the variants, with tabs between."

@@ -6,6 +6,7 @@ import warnings
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -29,18 +30,16 @@ class _Lines:
     def __init__(self, file: Any) -> None:
         self.file, self.number, self.size = file, 0, 0
 
-    def __iter__(self) -> Iterator[bytes]:
+    def __iter__(self) -> Iterator[str]:
         while line := self.file.readline(MOST_LINE):
             self.number, self.size = self.number + 1, self.size + len(line)
             if self.size > MOST_BYTES or len(line) == MOST_LINE:
                 raise ValueError(
-                    f"it passes the limit of {MOST_BYTES >> 30} GiB a file or {MOST_LINE >> 20} MiB "
-                    "a line; keep the mitochondrial calls of fewer samples."
+                    f"it is past the limit of {MOST_BYTES >> 30} GiB, or {MOST_LINE >> 20} MiB a "
+                    "line; keep the mitochondrial calls of fewer samples."
                 )
-            if self.number == 1:
-                line = line.removeprefix(b"\xef\xbb\xbf")
-                if b"\0" in line or b"\r" in line.rstrip():
-                    raise UnicodeError
+            if "\0" in line:
+                raise UnicodeError
             yield line
 
 
@@ -71,18 +70,18 @@ def _check_reference(path: Path, changes: list[list[Change]], sequence: str) -> 
 def _samples(path: Path, sequence: str) -> tuple[list[dict[str, Any]], list[list[Change]]]:
     with path.open("rb") as file:
         opener: Any = gzip.open if file.read(2) == b"\x1f\x8b" else open
-    with opener(path, "rb") as file:
+    with opener(path, "rt", encoding="utf-8-sig") as file:
         counted = _Lines(file)
         try:
             lines = iter(counted)
-            first = next((line for line in lines if line.strip()), b"")
-            if first.startswith((b"##", b"#CHROM")):
+            first = next((line for line in lines if line.strip()), "")
+            if first.startswith(("##", "#CHROM")):
                 names, changes = vcf.read(chain([first], lines), sequence)
                 return [{"name": name} for name in names], changes
             samples = list(profiles.read(chain([first], lines), sequence))
         except UnicodeError:
             raise ValueError(
-                f"{path} is not UTF-8 text with a line for each row; save it as that, or turn a BCF "
+                f"{path} is not UTF-8 text; save it as that, or turn a BCF "
                 "into a VCF with `bcftools view`."
             ) from None
         except (EOFError, zlib.error, gzip.BadGzipFile):
@@ -99,15 +98,17 @@ def _samples(path: Path, sequence: str) -> tuple[list[dict[str, Any]], list[list
 def read_against(path: Path, sequence: str) -> AnnData:
     facts, changes = _samples(path, sequence)
     if not 0 < len(facts) <= MOST_SAMPLES:
-        raise ValueError(f"{path} has {len(facts):,} samples; give from 1 to {MOST_SAMPLES:,}.")
+        raise ValueError(
+            f"{path} has {len(facts):,} samples; give a VCF, a Haplogrep report or an .hsd "
+            f"file, with up to {MOST_SAMPLES:,}."
+        )
     name, count = Counter(each["name"] for each in facts).most_common(1)[0]
     if count > 1:
         raise ValueError(f"{path} has the sample {name!r} {count} times; give each its own name.")
-    genomes, spelt = [], {}
-    for own in facts:
-        variants, missing = settle(changes[len(genomes)], sequence)
-        changes[len(genomes)] = []
-        genomes.append([spelt.get(v) or spelt.setdefault(v, str(v)) for v in variants])
+    genomes, spelt = [], cache(str)  # one string for all the genomes that share a variant
+    for own, found in zip(facts, changes, strict=True):
+        variants, missing = settle(found, sequence)
+        genomes.append(list(map(spelt, variants)))
         outside = own.pop("outside", [])
         unread = sorted([*outside, *runs(missing)])
         own["unread"] = " ".join(f"{a}-{b}" if a < b else str(a) for a, b in unread)
@@ -133,7 +134,7 @@ def read_against(path: Path, sequence: str) -> AnnData:
 
 
 def read_variants(path: str | Path) -> AnnData:
-    """Mitochondrial genomes from a VCF, a Haplogrep extended report or an .hsd file, gzipped or not.
+    """Mitochondrial genomes from a VCF, Haplogrep extended report or .hsd file, gzipped or not.
 
     ``X`` is sparse, with 1 where a sample has a variant. ``var_names`` are such as "263G", "523d"
     and "309.1CC": against the rCRS, with indels at their 3′ end. No filter is applied.

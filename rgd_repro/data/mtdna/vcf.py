@@ -14,13 +14,13 @@ from rgd_repro.data.mtdna.changes import GAP, MISSING, Change, differences
 HOMOPLASMY = 0.9
 """The allele fraction from which a mixed call is a variant, as in Haplogrep."""
 
-_CONTIG = re.compile(rb"(chr)?(M|MT|26)|.*(NC_012920|J01415|rCRS|RSRS|mito).*", re.IGNORECASE)
+_CONTIG = re.compile(r"(chr)?(M|MT|26)|.*(NC_012920|J01415|rCRS|RSRS|mito).*", re.IGNORECASE)
 _REMEDY = "call the variants against the rCRS (NC_012920, the chrM of GRCh38)."
 
 
-def _not_reference(calls: bytes, samples: int) -> Iterable[tuple[int, int, int]]:
+def _not_reference(calls: str, samples: int) -> Iterable[tuple[int, int, int]]:
     """The sample, start and end of each call whose genotype is not 0, 0/0 or 0|0."""
-    text = np.frombuffer(b"\t%b\t\t\t\t" % calls, np.uint8)
+    text = np.frombuffer(f"\t{calls}\t\t\t\t".encode("ascii", "replace"), np.uint8)
     tabs = np.flatnonzero(text[:-3] == 9)
     if len(tabs) != samples + 1:
         raise ValueError(
@@ -53,7 +53,7 @@ def _chosen(call: str, keys: list[str], alleles: int, counts_reference: bool) ->
 
 
 def _changes(
-    position: int, alleles: list[str], keys: list[str], counts_reference: bool, call: bytes
+    position: int, alleles: list[str], keys: list[str], counts_reference: bool, call: str
 ) -> list[Change]:
     def spelt(allele: int | None) -> list[Change]:
         new = alleles[allele or 0]
@@ -67,7 +67,7 @@ def _changes(
             )
         return differences(position, alleles[0], new)
 
-    first, *mixture = _chosen(call.decode(), keys, len(alleles), counts_reference)
+    first, *mixture = _chosen(call, keys, len(alleles), counts_reference)
     if first is not None:
         return spelt(first)
     places = {change.position for allele in mixture for change in spelt(allele)}
@@ -76,11 +76,11 @@ def _changes(
     return [Change(max(1, place), MISSING) for place in places]
 
 
-def _check_contig(line: bytes, length: int) -> None:
-    found = re.match(rb"##contig=<ID=([^,>]+).*?,length=(\d+)", line)
+def _check_contig(line: str, length: int) -> None:
+    found = re.match(r"##contig=<ID=([^,>]+).*?,length=(\d+)", line)
     if found and _CONTIG.fullmatch(found[1]) and int(found[2]) != length:
         raise ValueError(
-            f"{found[1].decode()} has {int(found[2])} bases and the rCRS has {length}, so this is "
+            f"{found[1]} has {int(found[2])} bases and the rCRS has {length}, so this is "
             f"another reference, such as hg19; {_REMEDY}"
         )
 
@@ -95,30 +95,30 @@ def _check_bases(position: str, old: str, sequence: str) -> None:
         )
 
 
-def read(lines: Iterable[bytes], sequence: str) -> tuple[list[str], list[list[Change]]]:
+def read(lines: Iterable[str], sequence: str) -> tuple[list[str], list[list[Change]]]:
     """The samples' names and changes. A refusal is about the last line that was taken."""
     names: list[str] = []
     changes: list[list[Change]] = []
     counts_reference = seen = False
     for line in lines:
-        if line.startswith(b"#CHROM"):
+        if line.startswith("#CHROM"):
             if names:
                 raise ValueError("it is a second header; join files with `bcftools merge`.")
-            names = line.decode().rstrip("\r\n\t").split("\t")[9:]
+            names = line.rstrip().split("\t")[9:]
             changes = [[] for _ in names]
-        elif line.startswith(b"#"):
+        elif line.startswith("#"):
             _check_contig(line, len(sequence))
-            counts_reference |= line.startswith(b"##FORMAT=<ID=AF,Number=R")
+            counts_reference |= line.startswith("##FORMAT=<ID=AF,Number=R")
         elif line.strip():
-            contig, *fields = line.rstrip(b"\r\n\t").split(b"\t", 9)
-            if not names or len(fields) < 9 or not fields[7].startswith(b"GT"):
+            contig, *fields = line.rstrip().split("\t", 9)
+            if not names or len(fields) < 9 or not fields[7].startswith("GT"):
                 raise ValueError(
                     "it has no genotypes; give a VCF with a #CHROM line, tabs between columns, "
                     "FORMAT GT and a column for each sample."
                 )
             if not _CONTIG.fullmatch(contig):
                 continue
-            position, _, old, new, *_, keys = (field.decode().upper() for field in fields[:8])
+            position, _, old, new, *_, keys = (field.upper() for field in fields[:8])
             _check_bases(position, old, sequence)
             alleles, calls, seen = [old, *new.split(",")], fields[8], True
             parse = cache(

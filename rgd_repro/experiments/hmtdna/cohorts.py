@@ -5,6 +5,7 @@ import sys
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,7 +22,7 @@ PLACED = 3
 """The part of a reader's genomes that are too poor or partial to train or to score."""
 
 READ = 0.9
-"""A reader's variant needs calls in this share of the genomes, and a genome in this share of them."""
+"""To train on a reader's file, each variant and each genome must have this share of its calls."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ def rows(table: AnnData, part: int) -> np.ndarray:
 
 
 def gather(
-    tables: dict[str, AnnData], parts: pd.DataFrame, lineage: Lineage, note: str, own: bool
+    tables: dict[Any, AnnData], parts: pd.DataFrame, lineage: Lineage, note: str, own: bool
 ) -> Cohort:
     known = ["haplogroup", "country"]
     obs = pd.concat([table.obs.reindex(columns=known) for table in tables.values()])
@@ -78,7 +79,7 @@ def read_own(path: Path) -> tuple[AnnData, str]:
 
 
 def _own(parameters: Parameters) -> Cohort:
-    """Every genome stays. Those that are poor or partial are placed after the others have trained."""
+    """Every genome stays. Poor or partial ones are placed after the others have trained."""
     path = Path(parameters.data).expanduser()
     genomes, note = read_own(path)
     if parameters.min_quality and "quality" not in genomes.obs:
@@ -98,7 +99,9 @@ def _own(parameters: Parameters) -> Cohort:
                 f"{path} has {distinct} distinct, well-read genome(s), and a map needs 3; set onto "
                 "to a saved model to place them on its map."
             )
-    note += f" The fit uses {covered.sum():,} of {len(covered):,} variants: those read in {READ:.0%} of them."
+    note += f" The fit uses {covered.sum():,} variants."
+    if not covered.all():
+        note += f" It leaves out {(~covered).sum():,} that under {READ:.0%} of the genomes cover."
     parts = panels.split(list(tables.values()), parameters.data_seed)
     if distinct < LEAST_TO_SPLIT:
         parts["part"] = 0
@@ -125,7 +128,7 @@ def load(parameters: Parameters) -> Cohort:
             parameters.genomes or 5000, parameters.data_seed
         )
         whole = {name: against(genomes, name, pair) for name in names}
-        note = "Simulated genomes. A leaf of their tree stands for the rCRS, and its root for the RSRS."
+        note = "Simulated genomes. A leaf stands for the rCRS, and the root for the RSRS."
     if parameters.genomes:
         every = whole[names[0]].obs_names
         drawn = np.random.default_rng(parameters.data_seed).permutation(every)[: parameters.genomes]
