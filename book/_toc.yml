@@ -4,6 +4,8 @@ parts:
   - caption: Results
     chapters:
       - file: branching_diffusion
+      - file: cell_cycle
+      - file: hmtdna
       - file: sphere_flows
       - file: torus_flows
       - file: continental_drift
@@ -14,6 +16,8 @@ parts:
     chapters:
       - file: running
       - file: own_data
+      - file: own_cells
+      - file: own_genomes
       - file: method
       - file: python
       - file: flow_method

@@ -153,7 +153,7 @@ def test_the_papers_protocol_runs_on_a_file_laid_out_as_the_fibroblasts(tmp_path
 
     monkeypatch.setattr("rgd_repro.experiments.cell_cycle.cells.fetch", lambda name: path)
     short = {"epochs": 2, "transform_epochs": 2, "seeds": [0]}
-    result = run(tmp_path, profile="paper", data="authors", **short)
+    result = run(tmp_path, profile="paper", data="fibroblasts", **short)
     assert result["sample_resting"].sum() == (leiden == "1").sum()
     table = panels_of("cell_cycle")["table_1"].render(result).content
     assert table.shape == (14, 8) and table.loc[("Sphere S²", "paper")].iloc[4] == "0.60±0.03"

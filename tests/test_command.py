@@ -67,7 +67,7 @@ def test_a_bad_data_file_is_refused_in_one_line(tmp_path, capsys):
 
 def test_a_killed_run_resumes_to_the_same_result(tmp_path):
     changes = ["models=[euclidean, sphere]", "seeds=[0]", "grid_noise=[]", "epochs=150"]
-    run = [*COMMAND, "run", *(f"--set={change}" for change in changes), "--out"]
+    run = [*COMMAND, "run", NAME, *(f"--set={change}" for change in changes), "--out"]
     killed = subprocess.Popen([*run, tmp_path / "a"])
     while not any(tmp_path.glob("a/.resume/*/*.done")):
         assert killed.poll() is None

@@ -10,7 +10,7 @@ from scipy import stats
 
 from rgd_repro.backend import generator
 from rgd_repro.data import densities
-from rgd_repro.experiments import FLOWS, NAMES
+from rgd_repro.experiments import DECODERS, FLOWS, NAMES
 from rgd_repro.experiments.sphere_flows import illustrations
 from rgd_repro.experiments.sphere_flows.parameters import Parameters
 from rgd_repro.experiments.torus_flows import experiment as torus
@@ -110,7 +110,8 @@ def test_refusals(changes, words):
 
 def test_a_run_with_no_name_takes_the_experiments_that_know_its_changes():
     assert taking({}) == taking({"seeds": [1]}) == list(NAMES)
-    assert taking({"epochs": 3}) == taking({"models": ["best"]}) == ["branching_diffusion"]
+    assert taking({"epochs": 3}) == taking({"models": ["best"]}) == list(DECODERS)
+    assert taking({"data": "mine.vcf", "onto": "map"}) == taking({"data": "genbank"}) == ["hmtdna"]
     assert taking({"sweep": {"gamma": [1]}}) == list(FLOWS)
     assert taking({"data": "mine.csv"}) == taking({"data": "authors"}) == ["branching_diffusion"]
     assert taking({"data": "flood"}) == ["earth_events"]
@@ -124,7 +125,7 @@ def test_setting_a_parameter_takes_it_out_of_the_profiles_sweep():
 
 
 @pytest.mark.parametrize("profile", ["paper", "best"])
-@pytest.mark.parametrize("name", FLOWS)
+@pytest.mark.parametrize("name", NAMES)
 def test_published_results_come_from_their_profile(name, profile):
     result = published(name, profile)
     assert json.loads(result.attrs["parameters"]) == resolve(name, profile, {})[1].model_dump()

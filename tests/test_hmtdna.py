@@ -231,7 +231,7 @@ def test_the_papers_protocol_runs_on_tables_laid_out_as_the_authors(real, tmp_pa
     monkeypatch.setattr(sources, "authors", lambda name: sources.from_authors_table(tables[name]))
     assert "10000N" in sources.authors("rCRS").var_names
     short = {"epochs": 2, "transform_epochs": 2, "models": ["lorentz_0.5"], "grid_noise": [0.1]}
-    result = run(tmp_path, profile="paper", data="authors", **short)
+    result = run(tmp_path, profile="paper", data="mitomap", **short)
     assert list(result["genome_count"]) == [(t["Quality"] >= 0.9).sum() for t in tables.values()]
     shown = {k: p.render(result, 20) for k, p in panels_of("hmtdna").items() if p.suits(result)}
     assert {"in_paper", "latents", "agreement", "figure_s3"} <= set(shown)

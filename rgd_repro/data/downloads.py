@@ -110,7 +110,7 @@ ON_REQUEST: dict[str, tuple[str, str | None]] = {
     "hmtdna/rcrs.pkl": (f"{AUTHORS}/hmtDNA/rcrs.pkl", None),
     "hmtdna/rsrs.pkl": (f"{AUTHORS}/hmtDNA/rsrs.pkl", None),
 }
-"""The paper's own cells and genomes, for ``data=authors``. Their loaders check them."""
+"""The paper's own cells and genomes, fetched only by a run on them. Their loaders check them."""
 
 
 def fetch(name: str) -> Path:

@@ -20,7 +20,7 @@ from rgd_repro.plots.panels import Panel
 SOURCES = {
     "generated": "Simulated cells",
     "fucci": "FUCCI cells",
-    "authors": "The paper's fibroblasts",
+    "fibroblasts": "The paper's fibroblasts",
     "own": "Your cells",
 }
 _TURN: dict[str, Any] = {"ticks": [0, np.pi, 2 * np.pi], "labels": ["0", "π", "2π"]}
@@ -65,7 +65,7 @@ def beside_paper(result: xr.Dataset) -> pd.DataFrame:
     """On the paper's fibroblasts: mean ± standard deviation over seeds, above the paper's. A †
     marks a mean that is farther from the paper's than both 0.03 and two of its standard
     deviations."""
-    return tables.beside_paper(result.sel(source="authors", drop=True))
+    return tables.beside_paper(result.sel(source="fibroblasts", drop=True))
 
 
 def _colours(one: xr.Dataset) -> np.ndarray:

@@ -13,7 +13,7 @@ from rgd_repro.plots import latents, lineages, tables
 from rgd_repro.plots.panels import Panel
 
 METRICS = {"pearson": "Pearson", "spearman": "Spearman", "f1": "F1"}
-_DATA = {"generated": "Simulated", "genbank": "GenBank", "authors": "The paper's data"}
+_DATA = {"generated": "Simulated", "genbank": "GenBank", "mitomap": "The paper's data"}
 
 
 def _data(result: xr.Dataset) -> str:
@@ -213,7 +213,7 @@ def _has(name: str) -> Callable[[xr.Dataset], bool]:
 
 
 def _is_authors(result: xr.Dataset) -> bool:
-    return json.loads(result.attrs["parameters"])["data"] == "authors"
+    return json.loads(result.attrs["parameters"])["data"] == "mitomap"
 
 
 PANELS = {

@@ -24,6 +24,12 @@ def _decoder(speed: xr.Dataset) -> pd.DataFrame:
     return pd.concat({speed.attrs["hardware"]: table}, axis=1)
 
 
+def _sparse(speed: xr.Dataset) -> pd.DataFrame:
+    """The same at the hmtDNA panel's shape: 36,627 × 2,600 values, about 1% of them ones, with
+    cross entropy and batches of 2,048."""
+    return _decoder(speed)
+
+
 def _flow(speed: xr.Dataset) -> pd.DataFrame:
     """The paper recipe on the four modes, against the usual JAX code in the authors' float64 and in
     float32. Our time is a whole fit of 4,000 steps, with its closing checks, over its steps.
@@ -44,5 +50,6 @@ def _flow(speed: xr.Dataset) -> pd.DataFrame:
 
 SPEEDS = {
     "speed": Panel("Time for an epoch", _decoder, "ratio"),
+    "sparse_speed": Panel("Time for an epoch of 0/1 data", _sparse, "ratio"),
     "flow_speed": Panel("Time for a step", _flow, "ratio"),
 }

@@ -59,7 +59,7 @@ def gaps(result: xr.Dataset) -> xr.Dataset:
 
 def is_comparable(result: xr.Dataset) -> bool:
     """Whether the result has the paper's data and one of its models."""
-    on_their_data = json.loads(result.attrs["parameters"])["data"] == "authors"
+    on_their_data = json.loads(result.attrs["parameters"])["data"] in ("authors", "fibroblasts")
     return on_their_data and gaps(result).sizes["model"] > 0
 
 

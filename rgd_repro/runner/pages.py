@@ -1,7 +1,7 @@
 """The Sphinx extension that puts stored datasets into the book's pages.
 
 A source is a published profile, of the experiment that the page is named after; ``published``,
-for the models of both; or ``speed`` and ``flow_speed``, for the benchmarks.
+for the models of both; or one of ``SPEEDS``, for a benchmark.
 
 - ``{result} SOURCE PANEL [EXPERIMENT]`` shows a figure or table.
 - ``{value}`SOURCE VARIABLE dim=label``` gives a number: the mean over what is left unselected.

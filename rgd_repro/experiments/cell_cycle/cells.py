@@ -103,7 +103,7 @@ def load(source: str, parameters: Parameters) -> Cells:
     elif source == "fucci":
         table = sources.fucci()
         note = "FUCCI stem cells (Hsiao et al. 2020), as z-scores of log-normalised counts."
-    elif source == "authors":
+    elif source == "fibroblasts":
         table = sources.from_authors_file(fetch("cell_cycle/fibroblasts.h5ad"))
         note = "The paper's fibroblasts (Riba et al. 2022)."
     else:

@@ -21,7 +21,7 @@ _FOR_FILES = ("genes", "layer", "genes_in", "phase", "period")
 class Parameters(DecoderParameters):
     """The defaults are one model of our recipe on the circle, trained in full."""
 
-    data_sets = ("generated", "fucci", "authors")
+    data_sets = ("generated", "fucci", "fibroblasts")
     decoders = {  # noqa: RUF012
         "euclidean": NOISELESS | {"manifold": "euclidean", "dim": 2},
         "euclidean_3": NOISELESS | {"manifold": "euclidean", "dim": 3},
@@ -81,5 +81,5 @@ class Parameters(DecoderParameters):
                 f"genes is {self.genes!r}, and there is no such file; give a path, or one of "
                 f"{', '.join(GENE_SETS)}."
             )
-        if self.umap and self.data != "authors":
+        if self.umap and self.data != "fibroblasts":
             check_umap("set umap=false")

@@ -116,7 +116,7 @@ def load(parameters: Parameters) -> Cohort:
     source, names = parameters.data, parameters.references
     if source not in parameters.data_sets:
         return _own(parameters)
-    if source == "authors":
+    if source == "mitomap":
         whole = {name: sources.authors(name) for name in names}
         lineage, note = phylotree(), "The paper's genomes."
     elif source == "genbank":

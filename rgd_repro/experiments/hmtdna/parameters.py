@@ -20,7 +20,7 @@ Reference = Literal["rCRS", "RSRS"]
 class Parameters(DecoderParameters):
     """The defaults are one model of our recipe, trained in full."""
 
-    data_sets = ("generated", "genbank", "authors")
+    data_sets = ("generated", "genbank", "mitomap")
     decoders = {  # noqa: RUF012
         "lorentz_0.1": lorentz(0.1),
         "lorentz_0.5": lorentz(0.5),
