@@ -124,7 +124,7 @@ def test_the_metrics_agree_with_scipy_and_scikit_learn(cohort):
     table = cohort.tables["rCRS"]
     train, test = rows(table, 0), rows(table, 2)
     model = RiemannianDecoder("euclidean", epochs=10).fit(table.X[train])
-    where = maps.of_decoder(model, table, False)
+    where = maps.of_decoder(model, table)
     (metrics,) = map_tasks([scores.Score([where, None], table, cohort.lineage)], "")
     found = scores.as_dataset(metrics, seed=[0, 1]).sel(split="test")
     X, node = table.X[test].toarray(), table.obs["node"].to_numpy()
@@ -213,6 +213,14 @@ def test_a_few_genomes_each_get_their_own_place_and_one_is_refused(tmp_path):
         run(tmp_path, data=str(path))
     placed = run(tmp_path, data=str(path), onto=str(tmp_path / "hmtdna.safetensors"))
     assert placed["latent"].notnull().all() and panels_of("hmtdna")["latents"].render(placed, 20)
+
+
+@needs_data
+def test_a_merge_that_left_the_reference_uncalled_is_refused(tmp_path):
+    merged = (FILES / "diploid.vcf").read_text().replace("0/0", "./.")
+    (path := tmp_path / "merged.vcf").write_text(merged)
+    with pytest.raises(ValueError, match="bcftools merge --missing-to-ref"):
+        run(tmp_path, data=str(path))
 
 
 @needs_data

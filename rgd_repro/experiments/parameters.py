@@ -16,6 +16,8 @@ class Common(Strict):
     data_sets: ClassVar[tuple[str, ...]] = ()
     """The names that ``data`` takes besides a path, in an experiment that reads data."""
 
+    takes_folders: ClassVar[bool] = False
+
     seeds: list[Seed] = Field(
         [0], min_length=1, max_length=1000, description="One model of each kind for each seed."
     )

@@ -76,10 +76,10 @@ def draw(axes: Axes, result: xr.Dataset, plane: np.ndarray, disc: bool, size: fl
 
 
 def disc(result: xr.Dataset) -> str:
-    """Every genome, for the first seed and reference. Scroll or pinch to zoom, drag to move, and
-    point at a genome to name it. In hyperbolic space, double-click a place to bring it to the
-    centre, which opens up its branches; the Poincaré disc keeps angles, and the polar view keeps
-    distances from the centre."""
+    """Every genome up to 100,000, for the first seed and reference. Scroll or pinch to zoom, drag
+    to move, and point at a genome to name it. In hyperbolic space, double-click a place to bring it
+    to the centre, which opens up its branches; the Poincaré disc keeps angles, and the polar view
+    keeps distances from the centre."""
     one = result.isel(reference=0).sel(model=result["featured"].item())
     manifold, curvature = one["latent_manifold"].item(), one["latent_curvature"].item()
     z = one["latent"].dropna("axis", how="all").values.astype(float)

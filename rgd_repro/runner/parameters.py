@@ -111,7 +111,8 @@ def resolve(experiment: str, profile: str | None, changes: dict[str, Any]) -> tu
     usual["sweep"] = {key: v for key, v in usual.get("sweep", {}).items() if key not in gone}
     parameters = validate(model, usual | changes).with_checked_sweep()
     data = getattr(parameters, "data", "")
-    if model.data_sets and data not in model.data_sets and not Path(data).expanduser().exists():
+    present = Path.exists if model.takes_folders else Path.is_file
+    if model.data_sets and data not in model.data_sets and not present(Path(data).expanduser()):
         raise ValueError(
             f"data is {data!r}, and there is no such file; give a path, or one of "
             f"{', '.join(model.data_sets)}."

@@ -17,6 +17,7 @@ from rgd_repro.experiments.cell_cycle.parameters import Parameters
 MOST_UNLISTED = 500  # in more genes than this, the cycle is seldom what varies most
 MOST_VALUES = 2**28
 LEAST_CELLS = 10
+_TOTALS = ("total_counts", "nCount_RNA")  # they also count any genes that a file left out
 _NORMALISED = (
     "Counts were normalised: log(1 + x), with each cell scaled to the median library size."
 )
@@ -76,10 +77,9 @@ def _own(parameters: Parameters) -> tuple[AnnData, AnnData, str]:
     said = [f"Your file {path.name}: {cells.n_obs:,} cells by {cells.n_vars:,} genes."]
     said += [f"It {note}" for note in notes + more]
     if cells.uns["unlogged"]:
-        totals = cells.obs.filter(["library_size", "total_counts", "nCount_RNA"])
-        cells.obs["library_size"] = totals.max(
-            axis=1, numeric_only=True
-        )  # of genes it left out too
+        for _, totals in cells.obs.filter(_TOTALS).select_dtypes("number").items():
+            if not (values % 1).any() and (totals >= cells.obs["library_size"]).all():
+                cells.obs["library_size"] = totals
         values = sources.normalised(cells)
     said.append(_NORMALISED if cells.uns["unlogged"] else "Its values are used as they are.")
     obs = cells.obs[[]]

@@ -22,6 +22,7 @@ class Parameters(DecoderParameters):
     """The defaults are one model of our recipe on the circle, trained in full."""
 
     data_sets = ("generated", "fucci", "fibroblasts")
+    takes_folders = True
     decoders = {  # noqa: RUF012
         "euclidean": NOISELESS | {"manifold": "euclidean", "dim": 2},
         "euclidean_3": NOISELESS | {"manifold": "euclidean", "dim": 3},

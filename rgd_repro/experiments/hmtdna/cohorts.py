@@ -73,6 +73,13 @@ def read_own(path: Path) -> tuple[AnnData, str]:
     """A reader's genomes, and what the reader should be told of them."""
     with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
         genomes = read_variants(path)
+    lacking = genomes.n_obs * genomes.n_vars - genomes.X.nnz
+    sites = panels.unread(genomes, genomes.var["position"].to_numpy()).sum(1)
+    if np.minimum(sites, genomes.obs["missing"]).sum() > max(genomes.n_obs, lacking / 2):
+        raise ValueError(
+            f"{path} has mostly missing calls where a genome lacks a variant, as if it were merged "
+            "from files of variants alone; if so, use `bcftools merge --missing-to-ref`."
+        )
     said = [str(each.message).removeprefix(str(path)).split(". ")[0] for each in caught or ()]
     note = f"Your file {path.name}: {genomes.n_obs:,} genomes."
     return genomes, note + "".join(f" It{each}." for each in said)
@@ -136,6 +143,7 @@ def load(parameters: Parameters) -> Cohort:
     quality = 0.9 if parameters.min_quality is None else parameters.min_quality
     tables = {k: panels.filtered(v, quality, parameters.min_frequency) for k, v in whole.items()}
     for name, table in tables.items():
+        table.obs["unread"] = ""  # a missing call counts as the reference, in fits and scores
         if table.n_obs < 40 or not table.n_vars:
             raise ValueError(
                 f"the filters leave {table.n_obs} genomes and {table.n_vars} variants; lower "

@@ -23,10 +23,10 @@ Maps = dict[str, list[Map | None]]
 COMPARED = 2000  # the training genomes on which two maps are compared
 
 
-def _maps(parameters: Parameters, table: AnnData, own: bool, models: dict[str, list[Any]]) -> Maps:
+def _maps(parameters: Parameters, table: AnnData, models: dict[str, list[Any]]) -> Maps:
     def one(name: str, number: int, seed: int) -> Map | None:
         if name in models:
-            return maps.of_decoder(models[name][number], table, own)
+            return maps.of_decoder(models[name][number], table)
         return maps.of_umap(table, seed) if name == "umap" else Map(table.X)
 
     return {
@@ -85,7 +85,7 @@ def _grid(parameters: Parameters, cohort: Cohort, device: str) -> xr.Dataset:
     shared |= {"recipe": "paper", "seed": parameters.seeds[0], "device": device}
     models = [RiemannianDecoder(noise=noise, **shared) for noise in parameters.grid_noise]
     fit_all(models, table.X[train], validation=table.X[validation] if len(validation) else None)
-    found = [maps.of_decoder(model, table[train], False) for model in models]
+    found = [maps.of_decoder(model, table[train]) for model in models]
     (metrics,) = map_tasks([scores.Score(found, table[train], cohort.lineage, (0,))], "Scoring")
     result = scores.as_dataset(metrics, grid_noise=parameters.grid_noise).sel(
         split="train", drop=True
@@ -112,7 +112,7 @@ def run(parameters: Parameters, device: str = "auto") -> xr.Dataset:
         trained[name] = named.train(
             parameters, table[rows(table, 0)], table[rows(table, 1)], device
         )
-        found[name] = _maps(parameters, table, cohort.own, trained[name])
+        found[name] = _maps(parameters, table, trained[name])
         parts.append(
             _scored(parameters, cohort, table, found[name]).merge(labels.counts(cohort, name))
         )

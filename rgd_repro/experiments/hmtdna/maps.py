@@ -51,9 +51,9 @@ class Map:
         return total / len(index)
 
 
-def place(model: RiemannianDecoder, table: AnnData, skip_unread: bool) -> np.ndarray:
-    """Latents for new genomes. Unless what is unread is skipped, it counts as the reference."""
-    if skip_unread:
+def place(model: RiemannianDecoder, table: AnnData) -> np.ndarray:
+    """Latents for new genomes. What is unread has no say."""
+    if table.obs["unread"].any():
         return model.transform(
             table.X, missing=panels.unread(table, table.var["position"].to_numpy())
         )
@@ -67,11 +67,11 @@ def _in_order(table: AnnData) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return trained, others, np.concatenate([trained, others]).argsort()
 
 
-def of_decoder(model: RiemannianDecoder, table: AnnData, own: bool) -> Map | None:
+def of_decoder(model: RiemannianDecoder, table: AnnData) -> Map | None:
     if model.stop_reason_ == "diverged":
         return None
     _, others, back = _in_order(table)
-    placed = [place(model, table[others], own)] if len(others) else []
+    placed = [place(model, table[others])] if len(others) else []
     return Map(np.concatenate([model.embedding_, *placed])[back], model)
 
 

@@ -63,7 +63,7 @@ def run(parameters: Parameters, device: str) -> xr.Dataset:
     parts = pd.DataFrame({"part": part, "rank": range(len(part)), "name": table.obs.pop("name")})
     cohort = cohorts.gather({reference: table}, parts, phylotree(), note, own=True)
 
-    where = maps.Map(np.concatenate([maps.place(model, new, True), model.embedding_]), model)
+    where = maps.Map(np.concatenate([maps.place(model, new), model.embedding_]), model)
     (metrics,) = map_tasks([scores.Score([where], table, cohort.lineage, (2,))], "Scoring")
     nearest, node = labels.nearest_nodes(cohort, where), cohort.obs["node"].to_numpy()
     result = scores.as_dataset(metrics, seed=[model.seed]).assign(
