@@ -57,7 +57,7 @@ def in_paper(result: xr.Dataset) -> pd.DataFrame:
     book."""
     paper = reported("hmtdna")
     rows = {
-        (f"{_DATA['authors']}, {reference}", tables.label(model)): [
+        (f"{_DATA['mitomap']}, {reference}", tables.label(model)): [
             tables.printed(paper[key].sel(model=model, split=reference)) for key in METRICS
         ]
         for reference in ("rCRS", "RSRS")
