@@ -38,11 +38,18 @@ def _spectrum(covariance: np.ndarray, rows: int) -> tuple[np.ndarray, np.ndarray
 
 
 def _improve(
-    rows: np.ndarray, beliefs: np.ndarray, harmonics: int, steps: int, denoise: bool = False
+    rows: np.ndarray,
+    beliefs: np.ndarray,
+    harmonics: int,
+    steps: int,
+    denoise: bool = False,
+    trust: float = 1,
 ) -> tuple[np.ndarray, float, np.ndarray]:
     """Expectation maximisation, from each centred row's belief in each of ``ANGLES``.
 
     Gives new beliefs, the mean log-likelihood, and the map from (row, 1) to the beliefs' logits.
+    ``denoise`` drops the correlations that chance could give. A ``trust`` below 1 scales the
+    logits, and shrinks the waves that chance could give.
     """
     waves = ANGLES[:, None] * np.arange(1, harmonics + 1)
     basis = np.column_stack([np.ones(len(ANGLES)), np.cos(waves), np.sin(waves)])
@@ -51,6 +58,10 @@ def _improve(
         moments = (beliefs @ basis).T @ rows / len(rows)
         series = np.linalg.solve(basis.T * beliefs.mean(0) @ basis + ridge, moments)
         noise = total - moments.T @ series
+        if trust < 1:
+            pairs = series[1:].reshape(2, harmonics, -1)  # a view: each wave's cosine and sine
+            by_chance = 2 * noise.diagonal() / len(rows)
+            pairs *= (1 - by_chance / (np.square(pairs).sum(0) + 1e-300)).clip(0)
         if denoise:
             variances, axes, real = _spectrum(noise, len(rows))
             precision = axes / np.where(real, variances, variances[~real].mean()) @ axes.T
@@ -58,8 +69,8 @@ def _improve(
             precision = np.linalg.inv(noise + 1e-4 * np.eye(len(noise)))
         curve = basis @ series
         pull = precision @ curve.T
-        chooser = np.vstack([pull, -(curve.T * pull).sum(0) / 2])
-        logits = rows @ pull + chooser[-1]
+        chooser = np.vstack([pull, -(curve.T * pull).sum(0) / 2]) * trust
+        logits = rows @ chooser[:-1] + chooser[-1]
         beliefs = softmax(logits, 1)
     spread = np.linalg.slogdet(precision)[1] - (precision * total).sum()
     return beliefs, logsumexp(logits, 1).mean() + spread / 2, chooser
@@ -83,7 +94,8 @@ def find_loop(data: Any, seed: int) -> Tensor:
     chooser = max(tried, key=lambda pair: pair[0])[1]
 
     beliefs = softmax(scores @ chooser[:-1] + chooser[-1], 1)
-    chooser = _improve(rows, beliefs, 2, 4, denoise=True)[2]
+    for trust in (1, 0.6):  # a curve that is fitted to the beliefs makes them too sure
+        beliefs, _, chooser = _improve(rows, beliefs, 2, 4, True, trust)
     chooser[-1] -= centre @ chooser[:-1]
     return torch.tensor(chooser)
 

@@ -152,6 +152,7 @@ def figure_s1(result: xr.Dataset) -> Figure:
 
 def _drawn(result: xr.Dataset) -> list[str]:
     models = [str(model) for model in result["model"].values if model != "hamming"]
+    models = [model for model in models if model != "best_start" or "best" not in models]
     return sorted(models, key=lambda model: (model != "umap", model != "euclidean"))
 
 
@@ -163,8 +164,8 @@ def figure_5(result: xr.Dataset) -> Figure:
     have no haplogroup."""
     models, references = _drawn(result), result["reference"].values
     cases = [(model, reference) for model in models for reference in references]
-    columns = min(2, len(cases))
-    rows, side = -(-len(cases) // columns), 7.5 if len(cases) == 1 else 4.6
+    columns = min(2, len(models))
+    rows, side = -(-len(cases) // columns), 7.5 if columns == 1 else 4.6
     figure = Figure((side * columns, (side + 0.1) * rows))
     for number, (model, reference) in enumerate(cases, 1):
         axes = figure.add_subplot(rows, columns, number)
@@ -176,7 +177,7 @@ def figure_5(result: xr.Dataset) -> Figure:
         view = "Klein" if model.startswith("lorentz") else "polar"
         place = one["latent_manifold"].item(), one["latent_curvature"].item(), view
         plane, *_ = latents.flatten(one["latent"].values, *place)
-        lineages.draw(axes, result, plane, view == "Klein", 10 if len(cases) == 1 else 8)
+        lineages.draw(axes, result, plane, view == "Klein", 9 if columns == 1 else 8)
     return figure
 
 
