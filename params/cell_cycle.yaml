@@ -2,7 +2,7 @@
 
 quick:
   data: generated
-  cells: 600
+  cells: 640
   seeds: [0, 1]
   epochs: 40
   transform_epochs: 20

@@ -2,7 +2,7 @@
 
 quick:
   data: generated
-  genomes: 600
+  genomes: 500
   references: [rCRS, RSRS]
   seeds: [0, 1]
   epochs: 60

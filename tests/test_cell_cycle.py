@@ -164,4 +164,7 @@ def test_the_published_results_bear_out_the_chapter():
     ours = best.sel(model="best", drop=True)
     sphere = paper.sel(source="generated", model="sphere", split="test")
     assert 0.55 <= sphere <= 0.65 and ours.sel(source="generated", split="test") >= sphere + 0.15
-    assert (ours > paper.max("model")).sel(split=["train", "test"]).all()
+    assert (ours > paper.max("model")).sel(split="train").all()
+    decoders = paper.sel(model=["euclidean", "euclidean_3", "sphere", "torus", "circle"])
+    angle = paper.sel(model="pca_angle", drop=True)
+    assert ((ours > angle) & (angle > decoders.max("model"))).all()

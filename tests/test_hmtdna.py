@@ -43,7 +43,7 @@ def genomes(*lists, unread=""):
 
 @pytest.fixture(scope="module")
 def cohort():
-    return cohorts.load(resolve("hmtdna", "quick", {})[1])
+    return cohorts.load(resolve("hmtdna", "quick", {"genomes": 600})[1])
 
 
 def test_sparse_cross_entropy_is_pytorchs():

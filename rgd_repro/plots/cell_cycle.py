@@ -179,6 +179,10 @@ def markers(result: xr.Dataset) -> Figure:
     return figure
 
 
+def print_metrics(result: xr.Dataset) -> None:
+    tables.print_means(result, "pearson")
+
+
 PANELS = {
     "scores": Panel("Correlation and reconstruction", scores, whole_sweep=True),
     "table_1": Panel("Table 1, beside the paper's", beside_paper, tables.is_comparable),

@@ -206,7 +206,7 @@ def figure_s3(result: xr.Dataset) -> Figure:
 
 
 def print_metrics(result: xr.Dataset) -> None:
-    tables.print_means(result, "spearman", "f1")
+    tables.print_means(result.isel(reference=[0]), "spearman", "f1")
 
 
 def _has(name: str) -> Callable[[xr.Dataset], bool]:
