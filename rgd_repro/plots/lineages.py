@@ -57,7 +57,7 @@ def draw(axes: Axes, result: xr.Dataset, plane: np.ndarray, disc: bool, size: fl
     rows = np.random.default_rng(0).permutation(rows)[:MOST_DRAWN]
     colours, area = _palette(result)[clade], np.clip(2500 * size / max(1, len(rows)), 3, 30)
     axes.scatter(x[rows], y[rows], area, colours[rows], linewidths=0, alpha=0.3 if new.any() else 1)
-    axes.scatter(x[new], y[new], 22, colours[new], edgecolors="black", linewidths=0.6, zorder=5)
+    axes.scatter(x[new], y[new], 40, colours[new], edgecolors="black", linewidths=0.6, zorder=5)
     at, present, edges = _medians(result, plane[rows], clade[rows])
     axes.add_collection(LineCollection(list(at[edges]), colors="0.15", linewidths=0.5))
     for name, point in zip(map(_name, result["clade"].values[present]), at[present], strict=True):
@@ -65,8 +65,8 @@ def draw(axes: Axes, result: xr.Dataset, plane: np.ndarray, disc: bool, size: fl
             text = axes.annotate(name, point, size=size, ha="center", va="center", zorder=6)
             text.set_path_effects([withStroke(linewidth=2, foreground="white")])
     named = np.flatnonzero(new if new.any() else found)
-    for row in named if "sample_name" in result and len(named) <= 30 else ():
-        name = str(result["sample_name"].values[row])[:20]
+    for row in named if "sample_name" in result and len(named) <= 60 else ():
+        name = str(result["sample_name"].values[row])[:12]
         text = axes.annotate(name, plane[row], (4, 4), textcoords="offset points")
         text.set(size=size - 1, parse_math=False)
     if disc:

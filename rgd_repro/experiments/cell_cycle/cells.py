@@ -75,6 +75,9 @@ def _own(parameters: Parameters) -> tuple[AnnData, AnnData, str]:
             "Ranger's filtered matrix does, or set genes."
         )
     said = [f"Your file {path.name}: {cells.n_obs:,} cells by {cells.n_vars:,} genes."]
+    if wanted == list(genes.MARKERS):  # few files have them all, as some are here under two names
+        said.append("Those are its S and G2/M markers; set genes for others.")
+        more = [note for note in more if not note.startswith("lacks")]
     said += [f"It {note}" for note in notes + more]
     if cells.uns["unlogged"]:
         for _, totals in cells.obs.filter(_TOTALS).select_dtypes("number").items():
