@@ -158,10 +158,13 @@ def test_bad_data_is_refused(X, fitted):
             call(data)
 
 
-@pytest.mark.parametrize("recipe", ["paper", "best"])
-def test_a_format_1_model_still_opens(recipe):
-    model = RiemannianDecoder.load(ROOT / f"tests/stored/model-1-{recipe}.safetensors")
-    then = np.load(ROOT / f"tests/stored/model-1-{recipe}.npz")
+@pytest.mark.parametrize(
+    ("name", "recipe"), [("paper", "paper"), ("best", "best"), ("loop", "best")]
+)
+def test_a_format_1_model_still_opens(name, recipe):
+    model = RiemannianDecoder.load(ROOT / f"tests/stored/model-1-{name}.safetensors")
+    then = np.load(ROOT / f"tests/stored/model-1-{name}.npz")
+    assert model.notes_ == ({"reference": "rCRS"} if name == "loop" else {})
     assert (model.recipe, model.hidden, len(model.history_)) == (recipe, (8,), 30)
     np.testing.assert_allclose(
         model.inverse_transform(model.embedding_), then["decoded"], atol=1e-4
