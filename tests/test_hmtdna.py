@@ -159,7 +159,8 @@ def test_haplogroups_are_found_on_phylotree():
     tree = phylotree()
     names = ["U5b1", "H1+16189", "V+@72", "M4'67", "H1*", "K1a1b1a2z9", "B4a", "nonsense", ""]
     found = [tree.names[node] if node >= 0 else None for node in tree.find(names)]
-    assert found[:2] == ["U5b1", "H1+16189!"] and found[4:] == ["H1", "K1a1b1a", "B4a", None, None]
+    assert found[3:] == ["M4’’67", "H1", "K1a1b1a", "B4a", None, None]
+    assert found[:2] == ["U5b1", "H1+16189!"] and found[2].startswith("V+")
     above = dict(zip(tree.clades, np.array(tree.clades)[tree.clade_parents()], strict=True))
     assert [above[name] for name in ("K", "U", "R", "N", "V")] == ["U", "R", "N", "L3", "HV"]
 

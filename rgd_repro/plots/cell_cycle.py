@@ -1,6 +1,6 @@
 """The figures and tables of the cell-cycle chapter. Each docstring is a caption."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -33,20 +33,20 @@ def _each(result: xr.Dataset) -> Iterator[tuple[str, xr.Dataset]]:
         yield SOURCES[source], result.sel(source=source, drop=True)
 
 
-def _by_source(result: xr.Dataset, make: Callable[[xr.Dataset], pd.DataFrame]) -> pd.DataFrame:
-    return pd.concat({name: make(one) for name, one in _each(result)})
-
-
 def scores(result: xr.Dataset) -> pd.DataFrame:
-    """Mean ± standard deviation over seeds, on the data that is named at the left. Pearson and
+    """Mean ± standard deviation over seeds, on the data that is named above its rows. Pearson and
     Spearman correlate geodesic distance with distance around the known cycle, over all pairs of
     cells; MAE and MSE are for the reconstruction. Fewer than 200 cells of your own all train."""
-    return _by_source(result, tables.scores)
+    parts = []
+    for name, one in _each(result):  # a column of names would make the table too wide for the page
+        table = tables.scores(one)
+        parts += [pd.DataFrame("", [name.upper()], table.columns), table]
+    return pd.concat(parts)
 
 
 def every_seed(result: xr.Dataset) -> pd.DataFrame:
     """Test metrics, and the epochs that each model trained before it stopped."""
-    return _by_source(result, tables.every_seed)
+    return pd.concat({name: tables.every_seed(one) for name, one in _each(result)})
 
 
 def in_paper(result: xr.Dataset) -> pd.DataFrame:

@@ -21,6 +21,7 @@ CLADES = (
 
 def _key(name: str) -> tuple[str, ...]:
     """Haplogrep's "V+@72" and the tree's "V+72T! " are one name, and so are "H1*" and "H1"."""
+    name = re.sub("['’\"]+", "'", name)  # the tree has M4’’67 for M4'67
     stem, _, rest = re.sub(r"\*\d*", "", name).strip().replace(" ", "+").partition("+")
     return stem, *re.findall(r"\d+", rest)
 
