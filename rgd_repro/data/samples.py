@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 from scipy.spatial.distance import pdist
 
+SPLITS = ("train", "validation", "test")
 SHARES = (0.82, 0.09)
 """Of the rows that train and that validate. The rest test."""
 
@@ -37,7 +38,7 @@ class Samples:
         shares = SHARES if self.held_out else (1, 0)
         train, validation = (int(share * len(self.order)) for share in shares)
         parts = np.split(self.order, [train, train + validation])
-        return dict(zip(("train", "validation", "test"), parts, strict=True))
+        return dict(zip(SPLITS, parts, strict=True))
 
     def parts(self) -> np.ndarray:
         """The number of each row's split."""

@@ -13,8 +13,9 @@ from rgd_repro.data.mtdna.reader import indicators
 from rgd_repro.data.samples import SHARES
 
 
-def unread(genomes: AnnData, positions: np.ndarray) -> sparse.csr_array:
-    """Genomes by positions: whether the position has no call."""
+def unread(genomes: AnnData, positions: np.ndarray | None = None) -> sparse.csr_array:
+    """Genomes by positions, or by default by their variants: whether there is no call there."""
+    positions = genomes.var["position"].to_numpy() if positions is None else positions
     order = np.argsort(positions, kind="stable")
     kinds, kind = np.unique(genomes.obs["unread"].to_numpy(str), return_inverse=True)
     rows = []

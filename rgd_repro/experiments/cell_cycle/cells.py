@@ -31,8 +31,8 @@ class Cells(NamedTuple):
     whole: AnnData | None
 
 
-def _gene_list(choice: str | None, width: int) -> tuple[list[str] | None, str]:
-    if choice == "markers" or (choice is None and width > MOST_UNLISTED):
+def _gene_list(choice: str | None) -> tuple[list[str] | None, str]:
+    if choice == "markers":
         return list(genes.MARKERS), "the S and G2/M markers (see genes)"
     if choice == "paper":
         return genes.authors_list(), "the paper's list"
@@ -58,10 +58,11 @@ def _known_phase(obs: pd.DataFrame, parameters: Parameters, path: Path) -> np.nd
 
 def _own(parameters: Parameters) -> tuple[AnnData, AnnData, str]:
     path = Path(parameters.data).expanduser()
-    listed = _gene_list(parameters.genes, 0)[0]
-    whole, notes = reader.open_whole(path, listed, parameters.genes_in, parameters.phase)
+    wanted, source = _gene_list(parameters.genes)
+    whole, notes = reader.open_whole(path, wanted, parameters.genes_in, parameters.phase)
     width = (whole.raw if parameters.layer == "raw" and whole.raw else whole).n_vars
-    wanted, source = _gene_list(parameters.genes, width)
+    if parameters.genes is None and width > MOST_UNLISTED:
+        wanted, source = _gene_list("markers")
     cells, more = reader.select(whole, path, wanted, parameters.layer, source)
     if cells.n_obs < LEAST_CELLS or cells.n_vars < 2 or cells.n_obs * cells.n_vars > MOST_VALUES:
         raise ValueError(

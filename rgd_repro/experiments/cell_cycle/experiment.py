@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 
 from rgd_repro.baselines.angle import PrincipalAngle
+from rgd_repro.data.samples import SPLITS
 from rgd_repro.experiments.cell_cycle import phases
 from rgd_repro.experiments.cell_cycle.cells import Cells, load
 from rgd_repro.experiments.cell_cycle.parameters import Parameters
@@ -40,14 +41,15 @@ def _cells(cells: Cells, parameters: Parameters) -> xr.Dataset:
 def _one(cells: Cells, parameters: Parameters, device: str) -> xr.Dataset:
     train, validation, _ = cells.samples.split_values()
     models = named.train(parameters, train, validation, device)
-    models["pca_angle"] = [PrincipalAngle(train, seed) for seed in parameters.seeds]
+    if "pca_angle" in parameters.models:
+        models["pca_angle"] = [PrincipalAngle(train, seed) for seed in parameters.seeds]
     models = {name: models[name] for name in parameters.models}
-    splits = named.SPLITS if cells.samples.held_out else ("train",)
+    splits = SPLITS if cells.samples.held_out else ("train",)
     scored = score_all([Score(row, cells.samples, splits) for row in models.values()])
     scores = [
         s.assign(named.geometry(row[0])) for row, s in zip(models.values(), scored, strict=True)
     ]
-    result = stack(scores, "model", list(models)).reindex(split=list(named.SPLITS))
+    result = stack(scores, "model", list(models)).reindex(split=list(SPLITS))
     result = result.merge(_cells(cells, parameters)).assign(source_note=cells.samples.note)
 
     name = named.featured(models, "best", "sphere") or next(iter(models))

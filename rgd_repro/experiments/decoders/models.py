@@ -11,13 +11,12 @@ import xarray as xr
 
 from rgd_repro.baselines.posteriors import Diffusion, Posterior, VonMisesFisher, WrappedNormal
 from rgd_repro.baselines.vae import fit_vaes
+from rgd_repro.data.samples import SPLITS
 from rgd_repro.estimator import RiemannianDecoder
 from rgd_repro.experiments.decoders.parameters import OPTIMISED, DecoderParameters
 from rgd_repro.stopping import Monitor
 from rgd_repro.tasks import map_tasks
 from rgd_repro.together import fit_all
-
-SPLITS = ("train", "validation", "test")
 
 
 def _law(name: str) -> Posterior:

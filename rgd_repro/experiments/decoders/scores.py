@@ -8,7 +8,7 @@ import torch
 import xarray as xr
 from scipy.spatial.distance import squareform
 
-from rgd_repro.data.samples import Samples
+from rgd_repro.data.samples import SPLITS, Samples
 from rgd_repro.stopping import Monitor
 from rgd_repro.tasks import map_tasks
 
@@ -33,7 +33,7 @@ class Score:
 
     models: list[Any]
     samples: Samples
-    splits: tuple[str, ...] = ("train", "validation", "test")
+    splits: tuple[str, ...] = SPLITS
     ranked: bool = True
 
     def __call__(self, monitor: Monitor) -> dict[str, torch.Tensor]:

@@ -74,7 +74,7 @@ def read_own(path: Path) -> tuple[AnnData, str]:
     with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
         genomes = read_variants(path)
     lacking = genomes.n_obs * genomes.n_vars - genomes.X.nnz
-    sites = panels.unread(genomes, genomes.var["position"].to_numpy()).sum(1)
+    sites = panels.unread(genomes).sum(1)
     if np.minimum(sites, genomes.obs["missing"]).sum() > max(genomes.n_obs, lacking / 2):
         raise ValueError(
             f"{path} has mostly missing calls where a genome lacks a variant, as if it were merged "
@@ -97,7 +97,7 @@ def _own(parameters: Parameters) -> Cohort:
     )
     for name in parameters.references:
         table = panels.filtered(against(genomes, name), 0, parameters.min_frequency)
-        unread = panels.unread(table, table.var["position"].to_numpy())
+        unread = panels.unread(table)
         covered = unread.sum(0) <= (1 - READ) * table.n_obs
         good &= unread @ covered.astype(int) <= (1 - READ) * covered.sum()
         tables[name] = table[:, covered].copy()

@@ -3,6 +3,7 @@
 import numpy as np
 import xarray as xr
 
+from rgd_repro.data.samples import SPLITS
 from rgd_repro.experiments.decoders import models as named
 from rgd_repro.experiments.hmtdna.cohorts import Cohort, rows
 from rgd_repro.experiments.hmtdna.maps import Map
@@ -14,7 +15,7 @@ def genomes(cohort: Cohort, nodes: np.ndarray | None = None) -> xr.Dataset:
     """A public data set's genomes keep only a coarse class; a reader's keep their own names."""
     obs, lineage = cohort.obs, cohort.lineage
     nodes = obs["node"].to_numpy() if nodes is None else nodes
-    result = named.sample_split(obs["part"].to_numpy(), (*named.SPLITS, "placed"))
+    result = named.sample_split(obs["part"].to_numpy(), (*SPLITS, "placed"))
     label = obs["haplogroup"]
     if cohort.own:
         result["sample_name"] = "sample", obs.get("name", obs.index).to_numpy(str)

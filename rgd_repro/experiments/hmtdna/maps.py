@@ -45,7 +45,7 @@ class Map:
         for block in np.split(index, range(BLOCK, len(index), BLOCK)):
             truth = table.X[block]
             said = self.model.inverse_transform(self.z[block]) > 0.5
-            said &= ~panels.unread(table[block], table.var["position"].to_numpy()).toarray()
+            said &= ~panels.unread(table[block]).toarray()
             right = np.asarray(truth.multiply(said).sum(1)).ravel()
             total += (2 * right / np.maximum(1, said.sum(1) + truth.getnnz(1))).sum()
         return total / len(index)
@@ -54,9 +54,7 @@ class Map:
 def place(model: RiemannianDecoder, table: AnnData) -> np.ndarray:
     """Latents for new genomes. What is unread has no say."""
     if table.obs["unread"].any():
-        return model.transform(
-            table.X, missing=panels.unread(table, table.var["position"].to_numpy())
-        )
+        return model.transform(table.X, missing=panels.unread(table))
     distinct, which = np.unique(panels.first_copies(table.X), return_inverse=True)
     return model.transform(table.X[distinct])[which]
 

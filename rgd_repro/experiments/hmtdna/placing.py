@@ -47,7 +47,7 @@ def run(parameters: Parameters, device: str) -> xr.Dataset:
     reference = model.notes_.get("reference", "rCRS")
     genomes, note = cohorts.read_own(path)
     new = _aligned(cohorts.against(genomes, reference), variants)
-    blind = panels.unread(new, new.var["position"].to_numpy()).sum(1) == new.n_vars
+    blind = panels.unread(new).sum(1) == new.n_vars
     for name in new.obs_names[blind][:1]:
         raise ValueError(
             f"{path} has no call of {name!r} at the map's variants; remove that sample."

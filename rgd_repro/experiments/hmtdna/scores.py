@@ -13,8 +13,8 @@ from sklearn.metrics.pairwise import haversine_distances
 
 from rgd_repro.data.mtdna.phylotree import Lineage
 from rgd_repro.data.mtdna.sources import countries
+from rgd_repro.data.samples import SPLITS
 from rgd_repro.data.trees import path_lengths
-from rgd_repro.experiments.decoders.models import SPLITS
 from rgd_repro.experiments.decoders.scores import ranks, standard
 from rgd_repro.experiments.hmtdna.cohorts import rows
 from rgd_repro.experiments.hmtdna.maps import Map
