@@ -4,10 +4,12 @@ channels: [conda-forge, nodefaults]
 dependencies:
   - python>=3.11,<3.13
   - anndata>=0.12
+  - cryptography>=42
+  - distributed>=2025.1
   - filelock>=3.12
   - h5netcdf>=1.3
   - h5py>=3.10
-  - hatchling>=1.25
+  - hatchling>=1.27
   - ipykernel>=6.29
   - jinja2>=3.1
   - joblib>=1.4
@@ -24,8 +26,8 @@ dependencies:
   - pot>=0.9.4
   - psutil>=5.9
   - pydantic>=2.7
-  - pygplates>=1
   - pytest>=8
+  - pytest-xdist>=3.5
   - pyyaml>=6
   - requests>=2.31
   - ruff>=0.8
@@ -34,6 +36,7 @@ dependencies:
   - scipy>=1.13
   - seaborn>=0.13
   - pytorch>=2.11
+  - threadpoolctl>=3.5
   - tqdm>=4.66
   - types-pyyaml>=6
   - types-requests
@@ -42,5 +45,7 @@ dependencies:
   - pip
   - pip:
       - geoopt>=0.5.1,<0.6
+      - playwright>=1.48
+      - pygplates>=1
       - rdata>=1
       - --editable .

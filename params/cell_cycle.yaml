@@ -1,5 +1,7 @@
 # `rgd-repro list` gives the meaning of each parameter. A profile names only what it changes.
 
+cost: {quick: 15 s, paper: 30 min, best: 1 min}  # rough, for `rgd-repro list`
+
 quick:
   data: generated
   cells: 640

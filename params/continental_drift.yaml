@@ -1,5 +1,7 @@
 # `rgd-repro list` gives the meaning of each parameter. A profile names only what it changes.
 
+cost: {quick: 20 s, paper: 10 min, best: 20 min}  # rough, for `rgd-repro list`
+
 quick:
   seeds: [0, 1]
   models: [no_motion, exact_ot, one_block, rcpm]

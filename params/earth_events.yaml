@@ -1,5 +1,7 @@
 # `rgd-repro list` gives the meaning of each parameter. A profile names only what it changes.
 
+cost: {quick: 15 s, paper: 8 min, best: 80 min}  # rough, for `rgd-repro list`
+
 quick:
   seeds: [0, 1]
   models: [rcpm_best, kde, kde_mixture]

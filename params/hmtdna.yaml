@@ -1,5 +1,7 @@
 # `rgd-repro list` gives the meaning of each parameter. A profile names only what it changes.
 
+cost: {quick: 20 s, paper: 3 h, best: 10 min}  # rough, for `rgd-repro list`
+
 quick:
   data: generated
   genomes: 500

@@ -1,5 +1,7 @@
 # `rgd-repro list` gives the meaning of each parameter. A profile names only what it changes.
 
+cost: {quick: 30 s, paper: 90 min, best: 35 min}  # rough, for `rgd-repro list`
+
 quick:
   seeds: [0, 1]
   models: [rcpm, rcpm_best, mobius, radial_6x5]

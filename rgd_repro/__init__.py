@@ -5,6 +5,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from rgd_repro.cluster import on_cluster
     from rgd_repro.data.cells.reader import read_expression
     from rgd_repro.data.mtdna.reader import read_variants
     from rgd_repro.data.points import read_points
@@ -17,6 +18,7 @@ __all__ = [
     "ConvexPotentialMap",
     "RiemannianDecoder",
     "fit_all",
+    "on_cluster",
     "read_expression",
     "read_points",
     "read_variants",
@@ -28,6 +30,7 @@ _HOMES = {
     "ConvexPotentialMap": "flow_estimator",
     "RiemannianDecoder": "estimator",
     "fit_all": "together",
+    "on_cluster": "cluster",
     "read_expression": "data.cells.reader",
     "read_points": "data.points",
     "read_variants": "data.mtdna.reader",

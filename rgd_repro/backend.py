@@ -1,6 +1,7 @@
 """The one place that decides on devices, precision, threads, stacking and compiling.
 
-Only the flows' kernel is compiled, by Numba, so no C++ compiler is needed.
+Only the flows' blocks are compiled: on a CPU by Numba, which needs no C++ compiler, and on a GPU
+by ``torch.compile``.
 """
 
 from collections.abc import Callable, Iterator
@@ -8,16 +9,21 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.utils.weak import WeakTensorKeyDictionary
 
 NETWORK = torch.float32
 """The precision of the networks' arithmetic."""
 
 GEOMETRY = torch.float64
 """The precision of manifold arithmetic. In float32 the hyperboloid gives NaN by radius 10."""
+
+MOST_COMPILED = 16
+"""The flows' kernels keep a matrix of dim² numbers for each point on the thread's stack."""
 
 
 def choose_device(name: str) -> torch.device:
@@ -69,12 +75,51 @@ def pairs_at_once(device: torch.device) -> int:
     return 2**25 if device.type == "cuda" else 2**19
 
 
-def compiles(device: torch.device, dim: int, steps: int) -> bool:
-    """Whether a fit repays the seconds that the flows' kernel takes to compile, once ever.
+def rows_at_once(device: torch.device, features: int) -> int:
+    """How many rows a trained decoder works on together, which bounds the memory."""
+    return max(2048, min(2**16, 2**26 // features)) if device.type == "cuda" else 2048
 
-    The kernel keeps a matrix of dim² numbers for each point on the thread's stack.
-    """
-    return device.type == "cpu" and dim <= 16 and steps >= 200
+
+_copies = WeakTensorKeyDictionary()
+
+
+def resident(constant: Tensor, like: Tensor) -> Tensor:
+    """``constant.to(like)``. A GPU keeps its copy, as making one would hold up every step."""
+    if like.is_cpu:
+        return constant.to(like)
+    copies, kind = _copies.setdefault(constant, {}), (like.device, like.dtype)
+    if kind not in copies:
+        copies[kind] = constant.to(like, copy=True)
+    return copies[kind]
+
+
+def fuses(device: torch.device, block_steps: int) -> bool:
+    """Whether so many steps of a flow's blocks should repay ``torch.compile``."""
+    return device.type == "cuda" and block_steps >= 30_000
+
+
+@cache
+def fused(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A function compiled for each shape. Without Triton's needs, PyTorch warns and runs it."""
+    patient = torch._dynamo.config.patch(suppress_errors=True, recompile_limit=256)
+    return patient(torch.compile(function, dynamic=False))
+
+
+def small_product(a: Tensor, b: Tensor) -> Tensor:
+    """``a @ b`` for a few rows. The compiler can fuse a sum with its neighbours, but not that."""
+    if torch.compiler.is_compiling():
+        return (a[..., None] * b[..., None, :, :]).sum(-2)
+    return a @ b
+
+
+def compiles(device: torch.device, dim: int, steps: int) -> bool:
+    """Whether a fit repays the seconds that the flows' kernel takes to compile, once ever."""
+    return device.type == "cpu" and dim <= MOST_COMPILED and steps >= 200
+
+
+def compiles_use(device: torch.device, dim: int, pairs: int) -> bool:
+    """The same for a fitted flow, at so many pairs of a point's coordinate and a component."""
+    return device.type == "cpu" and dim <= MOST_COMPILED and pairs >= 2**27
 
 
 Share = Callable[[Callable[[int, int], None], int, int], None]
@@ -108,13 +153,13 @@ def adam(
     means: list[Tensor],
     squares: list[Tensor],
     step: Tensor,
-    lr: float,
+    lr: Any,
     betas: tuple[float, float],
     weight_decay: float = 0.0,
 ) -> None:
     """The kernel of ``torch.optim.Adam(fused=True)``, whose wrapper takes longer than it does.
 
-    It scrambles a gradient that is not contiguous.
+    It scrambles a gradient that is not contiguous. On a GPU ``lr`` may be a float32 tensor.
     """
     torch._fused_adam_(
         values,
@@ -149,7 +194,9 @@ def _onednn_product(a: Tensor, b: Tensor, out: Tensor | None = None) -> Tensor:
 
 
 @cache
-def _onednn_is_exact() -> bool:
+def _onednn_serves() -> bool:
+    if torch.backends.cpu.get_cpu_capability() != "AVX512":
+        return False
     a = torch.rand(4, 256, 256, generator=generator(0), dtype=NETWORK) - 0.5
     return torch.allclose(_onednn_product(a, a), torch.bmm(a, a), atol=1e-4)
 
@@ -158,9 +205,9 @@ def product(a: Tensor, b: Tensor, out: Tensor | None = None) -> Tensor:
     """``torch.bmm`` in full float32, through the faster of PyTorch's two CPU libraries.
 
     On AMD processors MKL leaves AVX-512 unused, and oneDNN is twice as fast on products large
-    enough to repay its set-up. PyTorch calls oneDNN only when allowed to round to bfloat16, so that
-    route is taken only where the processor does not in fact round.
+    enough to repay its set-up. Without AVX-512 it gains nothing. PyTorch calls oneDNN only when
+    allowed to round to bfloat16, so that route is taken only where the processor does not round.
     """
-    if a.numel() * b.shape[-1] > 4e6 and a.is_cpu and a.dtype == NETWORK and _onednn_is_exact():
+    if a.numel() * b.shape[-1] > 4e6 and a.is_cpu and a.dtype == NETWORK and _onednn_serves():
         return _onednn_product(a, b, out)
     return torch.bmm(a, b, out=out)

@@ -53,12 +53,16 @@ class RiemannianDecoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estim
 
     Attributes
     ----------
-    embedding_ : the latents of the fitted rows.
-    manifold_ : the geoopt manifold that they lie on.
-    noise_ : the σ that was used.
-    history_ : a DataFrame of the training and validation loss a row, at each epoch.
-    stop_reason_ : "epoch limit", "early stopping" or "diverged".
-    notes_ : a dict for whatever JSON should be saved with the model.
+    embedding_, manifold_
+        The latents of the fitted rows, and the geoopt manifold that they lie on.
+    noise_
+        The σ that was used.
+    history_, n_iter_
+        A DataFrame of the training and validation loss a row at each epoch, and the epochs run.
+    stop_reason_
+        "epoch limit", "early stopping" or "diverged".
+    notes_
+        A dict for whatever JSON should be saved with the model.
 
     Examples
     --------
@@ -134,6 +138,14 @@ class RiemannianDecoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estim
         """Decode latents: values for squared error, probabilities for cross entropy."""
         decoder = self._fitted()
         return decoder.decode(inputs.as_latents(decoder.space, z), self._device()).numpy()
+
+    def score(self, X: Any, y: None = None) -> float:
+        """Minus the mean squared error of new rows' reconstruction, for scikit-learn's searches.
+
+        It does not judge the geometry, and so it favours little noise.
+        """
+        errors = self.inverse_transform(self.transform(X)) - inputs.as_matrix(X)
+        return -float(np.square(errors).mean())
 
     def sample_latents(self, n_samples: int = 1, seed: int | None = None) -> np.ndarray:
         """Draws from the prior: uniform, or a wrapped normal as wide as the fitted latents."""

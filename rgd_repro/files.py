@@ -10,6 +10,8 @@ _PACKAGE = Path(__file__).parent
 SHIPPED = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.parent
 """Where the notebooks, parameters and book pages are: in the wheel, or the checkout."""
 
+RESULTS = SHIPPED / "book/results"
+
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:

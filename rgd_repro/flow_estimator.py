@@ -55,11 +55,16 @@ class ConvexPotentialMap(DensityMixin, Estimator):
 
     Attributes
     ----------
-    smallest_determinant_ : the least Jacobian determinant on a lattice; a fold makes it negative.
-    mass_, mass_error_ : the density's integral over a lattice, and that estimate's error.
-    round_trip_ : the farthest that a point lands from itself, there and back, in radians.
-    history_ : a DataFrame of the training and validation loss, by step.
-    stop_reason_ : "step limit", "early stopping" or "diverged".
+    smallest_determinant_
+        The least Jacobian determinant on a lattice; a fold makes it negative.
+    mass_, mass_error_
+        The density's integral over a lattice, and that estimate's error.
+    round_trip_
+        The farthest that a point lands from itself, there and back, in radians.
+    history_, n_iter_
+        A DataFrame of the training and validation loss by step, and the steps run.
+    stop_reason_
+        "step limit", "early stopping" or "diverged".
 
     Examples
     --------

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from scipy import sparse
 from torch import Tensor
 
 from rgd_repro import inputs
@@ -21,7 +22,7 @@ MOST_HELD_OUT = 20_000
 
 def as_points(surface: Surface, points: Any, name: str = "the points") -> Tensor:
     """Points of the surface in float64. A tensor keeps its device and its gradient."""
-    shape = tuple(np.shape(points))
+    shape = tuple((points if hasattr(points, "shape") else np.asarray(points)).shape)
     if len(shape) != 2 or shape[1] != surface.columns:
         kind = "angles in radians" if surface.name == "torus" else "unit vectors"
         remedy = ", or change dim"
@@ -30,7 +31,8 @@ def as_points(surface: Surface, points: Any, name: str = "the points") -> Tensor
         raise ValueError(
             f"{name} have shape {shape}; pass {kind} of shape (n, {surface.columns}){remedy}."
         )
-    checked = inputs.as_matrix(points)
+    if sparse.issparse(checked := inputs.as_matrix(points)):
+        raise ValueError(f"{name} are a sparse matrix; pass its toarray().")
     if surface.name == "torus":
         if (largest := np.abs(checked).max()) > 2 * TURN + 1e-3:
             raise ValueError(
@@ -53,7 +55,8 @@ def hold_out(x: Tensor, share: float) -> tuple[Tensor, Tensor | None]:
     place = places(x)
     if (count := int(place.max()) + 1) < FEWEST_POINTS:
         raise ValueError(
-            f"there are too few points: {count} distinct; pass at least {FEWEST_POINTS}."
+            f"{len(x)} sample(s) are too few points: {count} distinct; pass at least "
+            f"{FEWEST_POINTS}."
         )
     if not share:
         return x, None
@@ -83,18 +86,17 @@ class GivenDensity:
 
     def _mended(self, values: Tensor, rows: Tensor) -> Tensor:
         """Training passes over a rare NaN, such as arccos gives when rounding takes x·μ past 1."""
-        bad = ~(values < math.inf)
-        if not (count := int(bad.sum())):
-            return values
-        if count > max(2, len(values) / 100):
-            point = [round(each, 4) for each in rows[bad][0].tolist()]
-            if rows.isfinite().all():  # otherwise the flow diverged, which training reports
+        bad, most = ~(values < math.inf), max(2, len(values) // 100)
+        if values.is_cpu:  # a GPU is not held up to look; there, too many make the flow diverge
+            if not (count := int(bad.sum())):
+                return values
+            if count > most and rows.isfinite().all():
+                point = [round(each, 4) for each in rows[bad][0].tolist()]
                 raise ValueError(
                     f"the log-density is NaN or +inf around {point}, where training took the flow; "
                     "make it finite there."
                 )
-            return values
-        return values.masked_fill(bad, self.fingerprint.max().item())
+        return values.masked_fill(bad & (bad.sum() <= most), self.fingerprint.max().item())
 
 
 def _probe(function: Callable[[Tensor], Any], rows: Tensor, device: torch.device, name: str) -> Any:

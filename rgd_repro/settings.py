@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from importlib.util import find_spec
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import (
@@ -14,6 +15,8 @@ from pydantic import (
     ValidationError,
     field_validator,
 )
+
+MOST_WORKERS = 256
 
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 Size = Annotated[float, Field(ge=0)]
@@ -100,6 +103,19 @@ class FlowSettings(FlowTunable):
     base: Any
     seed: Seed
     device: Any
+
+
+def check_cluster(workers: Any, scheduler: Any) -> bool:
+    """Whether tasks go to Dask."""
+    if workers is None and scheduler is None:
+        return False
+    if workers is not None and scheduler is not None:
+        raise ValueError("workers starts a cluster and scheduler joins one; give only one of them.")
+    if scheduler is None and not (isinstance(workers, int) and 1 <= workers <= MOST_WORKERS):
+        raise ValueError(f"workers is {workers!r}; give a whole number from 1 to {MOST_WORKERS}.")
+    if not (find_spec("distributed") and find_spec("cryptography")):
+        raise ValueError("workers and scheduler need Dask; in a clone, run pip install '.[dask]'.")
+    return True
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> ValueError:

@@ -53,6 +53,7 @@ def train(
 
     From ``min_epochs`` on, a model keeps the epoch with its least validation loss and stops after
     ``patience`` epochs without a better one. A model that stops or diverges leaves the stack.
+    The host waits for a GPU once an epoch, to read the losses.
     """
     if saved := monitor.resume():
         state, first, fits = saved
@@ -71,7 +72,7 @@ def train(
             if not math.isfinite(sum(loss)):
                 fit["reason"] = "diverged"
             elif snapshot and loss[1] <= fit["least"]:
-                kept = {name: value[row].to("cpu", copy=True) for name, value in snapshot.items()}
+                kept = {name: value[row].clone() for name, value in snapshot.items()}
                 fit.update(kept=kept, least=loss[1], best_epoch=epoch)
             elif judged and epoch - fit["best_epoch"] >= recipe.patience:
                 fit["reason"] = "early stopping"
@@ -85,4 +86,6 @@ def train(
             stack = build({name: value[rows] for name, value in stack.state().items()})
         done = (epoch + 1) / recipe.epochs
         monitor.update(done, lambda: (stack.state(), epoch + 1, fits))  # noqa: B023
+    for fit in fits:
+        fit["kept"] = {name: value.cpu() for name, value in fit.get("kept", {}).items()}
     return fits

@@ -3,12 +3,12 @@
 import hashlib
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, TypeVar
 
 import torch
 from joblib.hashing import NumpyHasher
@@ -22,20 +22,38 @@ Task = Callable[[Monitor], Any]
 
 CHECKPOINT_SECONDS = 15.0
 
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class Cluster(Protocol):
+    def map(self, work: Sequence[Task]) -> list[Any]: ...
+    def side_by_side(self, function: Callable[[Any], Any], items: list[Any]) -> list[Any]: ...
+
+
 _folder: ContextVar[Path | None] = ContextVar("folder", default=None)
+_cluster: ContextVar[Cluster | None] = ContextVar("cluster", default=None)
 
 
 @contextmanager
-def resuming(folder: str | Path) -> Iterator[None]:
+def _setting(variable: ContextVar, value: Any) -> Iterator[None]:
+    token = variable.set(value)
+    try:
+        yield
+    finally:
+        variable.reset(token)
+
+
+def resuming(folder: str | Path) -> AbstractContextManager[None]:
     """Keep finished fits and checkpoints in a folder, and take up any that are there.
 
     They are used only for the same data, settings and source code.
     """
-    token = _folder.set(Path(folder))
-    try:
-        yield
-    finally:
-        _folder.reset(token)
+    return _setting(_folder, Path(folder).resolve())
+
+
+def sending(cluster: Cluster | None) -> AbstractContextManager[None]:
+    return _setting(_cluster, cluster)
 
 
 class _Hasher(NumpyHasher):
@@ -46,7 +64,7 @@ class _Hasher(NumpyHasher):
 
 
 @cache
-def _source_hash() -> str:
+def source_hash() -> str:
     sources = sorted(Path(__file__).parent.rglob("*.py"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
 
@@ -60,7 +78,9 @@ def _store(value: Any, path: Path) -> None:
         torch.save(value, file)
 
 
-class _Monitor:
+class Progress:
+    """A task's ``Monitor``: its part of a bar, and its checkpoint file."""
+
     def __init__(self, bar: tqdm, checkpoint: Path | None) -> None:
         self.bar, self.base, self.path, self.saved = bar, bar.n, checkpoint, time.monotonic()
 
@@ -74,22 +94,50 @@ class _Monitor:
             self.saved = time.monotonic()
 
 
+class Record:
+    """A task's key, and its files in the folder of ``resuming`` if there is one."""
+
+    def __init__(self, task: Task) -> None:
+        self.key, folder = _Hasher().hash((task, source_hash())), _folder.get()
+        self.checkpoint = folder / f"{self.key}.checkpoint" if folder else None
+        if folder:
+            folder.mkdir(parents=True, exist_ok=True)
+
+    def result(self) -> Any:
+        """What an earlier run kept, or None."""
+        done = self.checkpoint and self.checkpoint.with_suffix(".done")
+        return _load(done) if done and done.exists() else None
+
+    def keep(self, result: Any) -> Any:
+        if self.checkpoint:
+            _store(result, self.checkpoint.with_suffix(".done"))
+            cut_short = self.checkpoint.parent.glob(f".{self.checkpoint.name}.*.part")  # by a kill
+            for path in (self.checkpoint, *cut_short):
+                path.unlink(missing_ok=True)
+        return result
+
+
 def _run(task: Task, bar: tqdm) -> Any:
-    folder = _folder.get()
-    if folder is None:
-        return task(_Monitor(bar, None))
-    key = _Hasher().hash((task, _source_hash()))
-    finished, checkpoint = folder / f"{key}.done", folder / f"{key}.checkpoint"
-    if finished.exists():
-        return _load(finished)
-    result = task(_Monitor(bar, checkpoint))
-    _store(result, finished)
-    checkpoint.unlink(missing_ok=True)
-    return result
+    if _folder.get() is None:
+        return task(Progress(bar, None))
+    record = Record(task)
+    if (result := record.result()) is not None:
+        return result
+    return record.keep(task(Progress(bar, record.checkpoint)))
+
+
+def side_by_side(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """``map``, for a function that runs tasks. A cluster gets those of several items at once."""
+    cluster, items = _cluster.get(), list(items)
+    if cluster is None or len(items) < 2:
+        return list(map(function, items))
+    return cluster.side_by_side(function, items)
 
 
 def map_tasks(tasks: Sequence[Task], label: str) -> list[Any]:
     """Each task's result, in order. A bar appears once the work has taken two seconds."""
+    if cluster := _cluster.get():
+        return cluster.map(tasks)
     results = []
     layout = "{desc}: {percentage:3.0f}%|{bar:30}| {elapsed}<{remaining}"
     with tqdm(

@@ -3,7 +3,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from conftest import ROOT, needs_data, published
+from helpers import ROOT, needs_data, published
 from scipy import sparse
 
 from rgd_repro import RiemannianDecoder

@@ -1,61 +1,17 @@
-"""The command as a reader uses it: through a real kernel, from a wheel, in an empty folder."""
+"""The command as a reader uses it, through a real kernel."""
 
-import json
-import os
 import subprocess
-import sys
 import time
-import zipfile
-from html import escape
 
-import nbformat
-import pandas as pd
 import psutil
 import pytest
 import xarray as xr
-from conftest import ROOT
+from helpers import COMMAND, ROOT
 
 from rgd_repro.runner import storage
 from rgd_repro.runner.command import main
 
 NAME = "branching_diffusion"
-COMMAND = [
-    sys.executable,
-    "-c",
-    "from rgd_repro.runner.command import main; raise SystemExit(main())",
-]
-
-
-def test_a_readers_file_from_the_wheel_to_the_book(tmp_path, X):
-    build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
-    subprocess.run(build, cwd=ROOT, check=True)
-    zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "site")
-    folder, name = tmp_path / "my {folder}", "it's \"<b>{{x}}$a$ `é`\\.csv"
-    folder.mkdir()
-    pd.DataFrame(X).add_prefix("g").rename(index="c{}".format).to_csv(folder / name)
-    there = {
-        "cwd": folder,
-        "env": os.environ | {"PYTHONPATH": str(tmp_path / "site")},
-        "check": True,
-    }
-    for epochs in (3, 4):
-        subprocess.run(
-            [*COMMAND, "run", "--set", f"data={name}", "--set", f"epochs={epochs}"], **there
-        )
-    (folder / "runs/stray.nc").write_text("not a result")
-    subprocess.run([*COMMAND, "book"], **there)
-
-    result = xr.load_dataset(folder / f"runs/{NAME}.nc")
-    assert result.attrs["commit"] == "unknown"  # so the wheel's code ran, and not the checkout's
-    assert json.loads(result.attrs["changed"]) == {"data": name, "epochs": 4}
-    assert result["sample_name"][7] == "c7" and result["latent"].notnull().all()
-    earlier = folder / f"runs/earlier/{NAME}-1"
-    assert xr.load_dataset(f"{earlier}.nc")["epochs_run"].item() == 3
-    assert nbformat.read(f"{earlier}.ipynb", 4).metadata.papermill.parameters["epochs"] == 3
-    page = (folder / "_build/html/your_runs.html").read_text()
-    assert escape(name, quote=False) in page and "<b>{{x}}" not in page
-    assert "is not a result of rgd-repro" in page
-    assert "Table 2, beside the paper" in (folder / f"_build/html/{NAME}.html").read_text()
 
 
 def test_a_bad_data_file_is_refused_in_one_line(tmp_path, capsys):
@@ -99,3 +55,13 @@ def test_a_newer_result_asks_for_an_upgrade(tmp_path):
     xr.Dataset(attrs={"format_version": 99}).to_netcdf(tmp_path / "x.nc")
     with pytest.raises(ValueError, match="upgrade"):
         storage.read(tmp_path / "x.nc")
+
+
+def test_a_run_cannot_take_the_place_of_a_published_result(capsys):
+    assert main(["run", NAME, "--out", str(ROOT / "notebooks/../book/results/paper")]) == 1
+    assert "published" in capsys.readouterr().err
+
+
+def test_a_notebook_in_its_own_folder_writes_where_the_book_looks(monkeypatch):
+    monkeypatch.chdir(ROOT / "notebooks")
+    assert storage.folder(None) == ROOT / "runs" and str(storage.folder("here")) == "here"

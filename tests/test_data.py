@@ -5,7 +5,7 @@ from threading import Thread
 
 import numpy as np
 import pytest
-from conftest import needs_data
+from helpers import needs_data
 from scipy.spatial.distance import squareform
 
 from rgd_repro.data import branching, downloads

@@ -6,7 +6,7 @@ import numpy as np
 import pygplates
 import pytest
 import torch
-from conftest import needs_data, published
+from helpers import needs_data, published
 from scipy import stats
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.transform import Rotation

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from conftest import GEOMETRIES, ROOT
+from helpers import GEOMETRIES, ROOT
 from safetensors.torch import save_file
 from scipy import sparse
 from scipy.spatial.distance import squareform

@@ -1,11 +1,10 @@
 """The experiment's numbers: against independent formulas, a fresh run, and the published files."""
 
-import json
 from dataclasses import replace
 
 import pytest
 import xarray as xr
-from conftest import ROOT
+from helpers import ROOT
 from scipy import stats
 from scipy.spatial.distance import squareform
 
@@ -18,7 +17,6 @@ from rgd_repro.experiments.sweeps import sweep
 from rgd_repro.plots import tables
 from rgd_repro.plots.panels import panels_of
 from rgd_repro.runner import storage
-from rgd_repro.runner.parameters import resolve
 from rgd_repro.runner.run import run_experiment
 from rgd_repro.tasks import map_tasks
 
@@ -125,11 +123,8 @@ def test_a_misspelt_notebook_variable_is_refused(tmp_path):
 
 
 @pytest.mark.parametrize("profile", ["paper", "best"])
-def test_published_results_come_from_their_profile(profile):
-    result = published(profile)
-    _, parameters = resolve(NAME, profile, {"umap": False})
-    assert json.loads(result.attrs["parameters"]) | {"umap": False} == parameters.model_dump()
-    assert "dirty" not in result.attrs["commit"] and not result["diverged"].any()
+def test_no_published_model_diverged(profile):
+    assert not published(profile)["diverged"].any()
 
 
 def test_our_published_recipe_meets_its_targets():

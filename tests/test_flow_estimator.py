@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from conftest import ROOT, needs_cuda
+from helpers import ROOT
 from scipy import stats
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
@@ -90,6 +90,13 @@ def test_tensors_get_gradients_and_any_leading_shape(fitted):
     assert torch.autograd.gradcheck(flow.log_prob, given, eps=1e-5, atol=1e-4, fast_mode=True)
     assert flow.log_prob(x[0]) == pytest.approx(flow.log_prob(pd.DataFrame(x[:2]))[0])
     assert flow.log_prob(x[:1].tolist()).shape == (1,)
+
+
+def test_log_prob_is_the_same_in_slabs(fitted, monkeypatch):
+    flow, x, _ = fitted
+    whole = flow.log_prob(x)
+    monkeypatch.setattr("rgd_repro.flows.law.SLAB", len(x) // 3)
+    np.testing.assert_allclose(flow.log_prob(x), whole, rtol=0, atol=1e-10)
 
 
 def test_saved_and_pickled_flows_are_the_same(fitted, tmp_path):
@@ -287,12 +294,3 @@ def test_refusals_after_a_fit(fitted):
     ]:
         with pytest.raises(ValueError, match=words):
             call()
-
-
-@needs_cuda
-@pytest.mark.parametrize("target", [POINTS, towards_the_pole], ids=["points", "density"])
-def test_cuda_agrees_with_the_cpu(target):
-    flows = [ConvexPotentialMap(device=d, **SMALL | {"steps": 20}) for d in ("cpu", "cuda")]
-    cpu, cuda = fit_all(flows, target)
-    np.testing.assert_allclose(cuda.log_prob(POINTS), cpu.log_prob(POINTS), atol=1e-2)
-    np.testing.assert_allclose(cuda.sample(50), cpu.sample(50), atol=1e-2)

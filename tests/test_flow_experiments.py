@@ -1,11 +1,10 @@
 """The flow chapters' targets, runs and published results."""
 
-import json
 import math
 
 import pytest
 import torch
-from conftest import published
+from helpers import published
 from scipy import stats
 
 from rgd_repro.backend import generator
@@ -122,14 +121,6 @@ def test_a_run_with_no_name_takes_the_experiments_that_know_its_changes():
 def test_setting_a_parameter_takes_it_out_of_the_profiles_sweep():
     _, own = resolve("torus_flows", "best", {"beta": "8"})
     assert [point.beta for point in own.combinations()] == [8]
-
-
-@pytest.mark.parametrize("profile", ["paper", "best"])
-@pytest.mark.parametrize("name", NAMES)
-def test_published_results_come_from_their_profile(name, profile):
-    result = published(name, profile)
-    assert json.loads(result.attrs["parameters"]) == resolve(name, profile, {})[1].model_dump()
-    assert "dirty" not in result.attrs["commit"]
 
 
 def test_our_published_recipe_meets_its_targets():

@@ -14,7 +14,7 @@ from rgd_repro.flows import geometry
 from rgd_repro.flows.densities import Uniform
 from rgd_repro.flows.geometry import Surface
 from rgd_repro.flows.law import InverseWarning, Law
-from rgd_repro.flows.maps import PotentialFlow
+from rgd_repro.flows.maps import PotentialFlow, _determinant
 from rgd_repro.flows.rcpm import ConvexPotentials
 from rgd_repro.flows.recipes import Recipe
 from rgd_repro.flows.training import Fit
@@ -127,6 +127,29 @@ def test_the_kernel_agrees_with_pytorch(name):
     torch.testing.assert_close(
         quick, results(flow.forward(values, x), values), atol=2e-4, rtol=1e-3
     )
+
+
+@pytest.mark.parametrize("pulls", [False, True])
+@pytest.mark.parametrize("name", ["rcpm_adaptive", "rcpm_layers", "rcpm_identity", "rcpm_t3"])
+def test_the_kernel_of_use_agrees_with_pytorch(name, pulls, monkeypatch):
+    law = law_of(FLOWS[name], shaken(FLOWS[name]), pulls)
+    x = points(law.flow.surface, 2100)[0]  # enough for two threads, and not whole tiles
+    x[0] = torch.nn.functional.normalize(law.values["centres"][0, 0, 0], dim=-1)
+    x[1] = -x[0]
+
+    def results():
+        return law.forward(x), law.inverse(x), law.transport(x, 0.7)
+
+    plain = results()
+    monkeypatch.setattr("rgd_repro.flows.law.compiles_use", lambda *_: True)
+    monkeypatch.delattr("rgd_repro.flows.potentials.discrete")
+    torch.testing.assert_close(results(), plain, atol=1e-10, rtol=0)
+
+
+@pytest.mark.parametrize("size", [1, 2, 3, 7, 17])
+def test_determinants_match_lapacks(size):
+    M = torch.randn(50, size, size, generator=generator(0), dtype=torch.float64)
+    torch.testing.assert_close(tuple(_determinant(M + M.mT)), tuple(torch.linalg.slogdet(M + M.mT)))
 
 
 def test_the_radial_closed_form_is_the_general_map():

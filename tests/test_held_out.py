@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
-from conftest import published
+from helpers import published
 from scipy import stats
 
 from rgd_repro import ConvexPotentialMap, read_points

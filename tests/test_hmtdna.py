@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 import torch
 import xarray as xr
-from conftest import ROOT, needs_data, published
+from helpers import ROOT, needs_data, published
 from scipy import sparse, stats
 from scipy.sparse.csgraph import shortest_path
 from scipy.spatial.distance import cdist, pdist, squareform
@@ -85,7 +85,8 @@ def test_missing_entries_have_no_say(cohort):
     model = RiemannianDecoder(epochs=20).fit(X)
     missing = np.random.default_rng(0).random(X.shape) < 0.5
     z = model.transform(X * ~missing, missing=missing)
-    assert z == pytest.approx(model.transform(np.maximum(X, missing), missing=missing), abs=1e-4)
+    filled = model.transform(np.maximum(X, missing), missing=missing)
+    assert z == pytest.approx(filled, rel=1e-5, abs=1e-4)  # float32 rounding, on points up to 500
     whole, blind = model.transform(X), model.transform(X * ~missing)
     assert model.distances(z, whole).trace() < 0.5 * model.distances(blind, whole).trace()
 

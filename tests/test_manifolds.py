@@ -3,7 +3,7 @@ import math
 import geoopt
 import pytest
 import torch
-from conftest import GEOMETRIES
+from helpers import GEOMETRIES
 from scipy import stats
 
 from rgd_repro.backend import generator, product

@@ -1,12 +1,25 @@
+import json
+import re
 import subprocess
 import sys
 
+import pandas as pd
 import pytest
 import torch
-from conftest import ROOT
+from helpers import ROOT, published
 
+from rgd_repro.experiments import NAMES
 from rgd_repro.runner.command import main
-from rgd_repro.runner.parameters import PROFILES, read_assignment, read_file, resolve
+from rgd_repro.runner.parameters import (
+    PROFILES,
+    RELEASED,
+    declared,
+    profiles,
+    read_assignment,
+    read_file,
+    resolve,
+)
+from rgd_repro.runner.run import run_experiment
 
 INPUTS = ROOT / "tests/inputs/params"
 NAME = "branching_diffusion"
@@ -42,6 +55,8 @@ def test_files_as_people_save_them(name):
         (["--set", "sweep={seeds: [[1]]}"], ["cannot vary seeds"]),
         (["--set", "noise=1", "--profile", "paper"], ["noise changes none", "add best or paper"]),
         (["--set", "depth=4", "--profile", "best"], ["depth", "data=generated"]),
+        (["--workers", "0"], ["workers is 0", "from 1"]),
+        (["--workers", "2", "--scheduler", "tcp://127.0.0.1:1"], ["only one"]),
         pytest.param(
             ["--device", "cuda"],
             ["no CUDA device", "'cpu'"],
@@ -73,3 +88,42 @@ def test_a_file_with_no_profile_is_one_full_fit_of_our_recipe(tmp_path):
 def test_only_quick_uses_generated_data(profile):
     _, own = resolve(NAME, profile, {"umap": False})
     assert (own.data == "generated") == (profile == "quick")
+
+
+@pytest.fixture
+def edit(tmp_path, monkeypatch):
+    """Replace text in a copy of the torus's profiles."""
+    monkeypatch.setattr("rgd_repro.runner.parameters.SHIPPED", tmp_path)
+    (tmp_path / "params").mkdir()
+    text = (ROOT / "params/torus_flows.yaml").read_text()
+    return lambda *pair: (tmp_path / "params/torus_flows.yaml").write_text(text.replace(*pair))
+
+
+def test_a_run_names_what_was_edited_in_params(edit, tmp_path):
+    edit("steps: 300\n", "steps: 2\n  blocks: 1\n")
+    variables = {"profile": None, "device": "cpu", "out": tmp_path, "seeds": [0]}
+    changed = json.loads(run_experiment("torus_flows", variables).attrs["changed"])
+    assert changed == {"seeds": [0], "steps": 2, "blocks": 1}
+
+
+@pytest.mark.parametrize("pair", [("  steps: 300", "steps: 300\nx:"), ("quick:\n", "quikc:\n")])
+def test_an_edit_outside_the_profiles_is_refused(edit, pair):
+    edit(*pair)
+    with pytest.raises(ValueError, match="outside a profile"):
+        resolve("torus_flows", None, {})
+
+
+def test_the_record_of_the_profiles_is_current():
+    """After a change to params/ that is meant to be published, run ``make derived``."""
+    assert json.loads(RELEASED.read_text()) == {name: profiles(name) for name in NAMES}
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_list_has_every_parameter_and_costs_near_the_recorded_ones(name, capsys):
+    assert main(["list", name]) == 0
+    text = capsys.readouterr().out
+    assert all(f"\n  {key} " in text for key in declared(name).model_fields) and "None" not in text
+    for profile in ("paper", "best"):
+        cost = pd.Timedelta(re.search(rf"{profile} (\d+ \w+)", text)[1]).total_seconds()
+        own = published(name, profile).attrs
+        assert own["wall_time_s"] < 2 * cost and (own["resumed"] or cost < 2 * own["wall_time_s"])

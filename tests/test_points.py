@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from conftest import ROOT, needs_data
+from helpers import ROOT, needs_data
 
 from rgd_repro import read_points
 from rgd_repro.data import sheets

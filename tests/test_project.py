@@ -2,20 +2,33 @@
 
 import ast
 import re
+import runpy
 import tomllib
 
 import nbformat
+import pandas as pd
 import pytest
 import yaml
-from conftest import ROOT
+from faults import FAULTS
+from helpers import ROOT
 
-CORE = {"backend", "stopping", "manifolds", "decoder", "flows"}
+CORE = {"backend", "graphs", "stopping", "manifolds", "decoder", "flows"}
 LAYERS = [
     CORE,
-    {"files", "tasks", "settings", "inputs", "model_files", "manifold_files", "together"}
+    {
+        "files",
+        "tasks",
+        "cluster",
+        "worker",
+        "settings",
+        "inputs",
+        "model_files",
+        "manifold_files",
+        "together",
+    }
     | {"planning", "estimator", "flow_inputs", "flow_planning", "flow_estimator"},
     {"baselines", "data"},
-    {"experiments", "plots"},
+    {"experiments", "claims", "plots"},
     {"runner"},
 ]
 
@@ -62,9 +75,32 @@ def test_notebooks_hold_the_outputs_that_nbval_compares(path):
     assert not any("assert" in cell.source for cell in cells)
 
 
+def test_nbval_forgives_only_what_is_within_the_printed_tolerance():
+    forgiven = runpy.run_path(ROOT / "notebooks/conftest.py")["forgiven"]
+    stored = "kl, to within 0.01 or 10%\na_0.1  0.020 -2.000\nmass, to within 0\nb 1.000\n"
+    assert forgiven(stored.replace("0.020 -2.000", "0.029  -2.190"), stored) == stored
+    for old, new in [
+        ("0.020", "0.031"),
+        ("-2.000", "-2.210"),
+        ("-2.000", "2.000"),
+        ("0.020", "NaN"),
+        ("1.000", "1.001"),
+        ("a_0.1", "a_0.2"),
+        ("0.01 or", "0.02 or"),
+        ("b 1.000\n", ""),
+    ]:
+        assert forgiven(stored.replace(old, new), stored) != stored
+
+
+@pytest.mark.parametrize("fault", FAULTS, ids=lambda fault: fault.name)
+def test_each_fault_still_has_its_place(fault):
+    assert (ROOT / "rgd_repro" / fault.file).read_text().count(fault.right) == 1
+
+
 @pytest.mark.parametrize("page", ["README.md", "book/python.md", "book/flow_python.md"])
-def test_the_manuals_python_runs(page, tmp_path, monkeypatch):
+def test_the_manuals_python_runs(page, tmp_path, monkeypatch, X):
     monkeypatch.chdir(tmp_path)
+    pd.DataFrame(X).add_prefix("g").to_csv("my_table.csv", index=False)
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
     names = {}
     exec("\n".join(blocks), names)

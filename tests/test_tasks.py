@@ -18,7 +18,7 @@ from rgd_repro.manifolds import Space
 @pytest.fixture
 def epochs(monkeypatch):
     """Checkpoints every epoch, counts the epochs, and interrupts at ``epochs["stop"]``."""
-    seen, update = {"count": 0, "stop": None}, tasks._Monitor.update
+    seen, update = {"count": 0, "stop": None}, tasks.Progress.update
 
     def counted(self, share, checkpoint):
         update(self, share, checkpoint)
@@ -27,7 +27,7 @@ def epochs(monkeypatch):
             raise KeyboardInterrupt
 
     monkeypatch.setattr(tasks, "CHECKPOINT_SECONDS", 0)
-    monkeypatch.setattr(tasks._Monitor, "update", counted)
+    monkeypatch.setattr(tasks.Progress, "update", counted)
     return seen
 
 

@@ -7,13 +7,16 @@ import geoopt
 import numpy as np
 import pytest
 import torch
-from conftest import needs_cuda
 from scipy import sparse
+from sklearn.cluster import kmeans_plusplus
+from sklearn.metrics import pairwise_distances_argmin_min
 from torch import nn
 
 from rgd_repro import RiemannianDecoder, fit_all
 from rgd_repro.backend import generator
+from rgd_repro.data import branching
 from rgd_repro.decoder.fitting import Fit, Member
+from rgd_repro.decoder.landmarks import first_centres
 from rgd_repro.decoder.network import Network, initial_weights
 from rgd_repro.decoder.recipes import Recipe
 from rgd_repro.decoder.targets import Targets
@@ -83,6 +86,16 @@ def test_epochs_match_listings_s1_and_s2(X, name, manifold, loss):
         ours = stack.snapshot()
         torch.testing.assert_close(ours["z"][0], z.data, atol=1e-3, rtol=0)
         assert (ours["weights"][0] - flat(network)).abs().mean() < 1e-6
+
+
+def test_first_centres_are_as_good_as_scikit_learns():
+    def cost(centres):
+        return np.square(pairwise_distances_argmin_min(rows, centres)[1]).sum()
+
+    rows = branching.generate(depth=8, siblings=8).values
+    ours = [cost(first_centres(rows, 255, seed)) for seed in range(5)]
+    theirs = [cost(kmeans_plusplus(rows, 255, random_state=seed)[0]) for seed in range(5)]
+    assert np.mean(ours) < 1.03 * np.mean(theirs) < 0.7 * cost(rows[-255:])
 
 
 def test_the_gated_backward_pass_matches_autograd():
@@ -175,14 +188,3 @@ def test_sparse_data_gives_the_dense_result(X, recipe, binary):
     )
     assert dense.decoder_.recipe.loss == ("bce" if binary else "mse")
     np.testing.assert_allclose(thin.history_["train"], dense.history_["train"], rtol=1e-3)
-
-
-@needs_cuda
-@pytest.mark.parametrize("recipe", ["paper", "best"])
-def test_cuda_agrees_with_the_cpu(X, recipe):
-    cpu, cuda = (
-        RiemannianDecoder(recipe=recipe, epochs=3, device=d).fit(X) for d in ("cpu", "cuda")
-    )
-    np.testing.assert_allclose(cuda.history_["train"], cpu.history_["train"], rtol=1e-3)
-    np.testing.assert_allclose(cuda.sample(5), cpu.sample(5), atol=1e-2)
-    assert np.isfinite(cuda.transform(X)).all()

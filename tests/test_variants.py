@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import ROOT, needs_data
+from helpers import ROOT, needs_data
 
 from rgd_repro import read_variants
 from rgd_repro.data.mtdna import reader

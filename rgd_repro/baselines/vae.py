@@ -22,6 +22,7 @@ from rgd_repro.decoder.optimisers import Weights
 from rgd_repro.decoder.recipes import Recipe
 from rgd_repro.decoder.targets import Targets
 from rgd_repro.decoder.training import batches, row_order
+from rgd_repro.graphs import Replays
 from rgd_repro.manifolds import Space
 from rgd_repro.stopping import Monitor, State, train
 from rgd_repro.tasks import map_tasks
@@ -45,28 +46,37 @@ class _Stack:
         self.law, self.recipe, self.targets, self.trained = law, recipe, targets, trained
         self.seeds, shapes = state["seed"], _widths(law, recipe, targets.features)
         self.encoder, self.decoder = (Weights(k, v, recipe, state) for k, v in shapes.items())
+        self.replays = Replays(self.seeds.device)
+
+    def _minibatch(
+        self, index: Tensor, normal: Tensor, learn: bool, weight: Tensor | float, lr: Tensor | float
+    ) -> tuple[Tensor]:
+        encoder, decoder = self.encoder.network, self.decoder.network
+        head = encoder.forward(self.targets.take(index)).to(GEOMETRY).requires_grad_(learn)
+        z, kl = self.law.draw(head, normal)
+        error, slope = self.targets.score(decoder.forward(z.detach().to(NETWORK)), index)
+        if learn:
+            slope = decoder.backward(slope.div_(2), learn).to(GEOMETRY)
+            (slope,) = torch.autograd.grad((z * slope).sum() + weight * kl.sum(), head)
+            encoder.backward(slope.to(NETWORK), learn)
+            self.encoder.step(lr)
+            self.decoder.step(lr)
+        return (error / 2 + kl.detach().sum(-1),)
 
     def epoch(self, number: int) -> Tensor:
-        encoder, decoder, total = self.encoder.network, self.decoder.network, self.targets.count
+        total, rate = self.targets.count, self.recipe.rate(number)
         randoms = [generator(seed, 2, number) for seed in self.seeds.tolist()]
         order = row_order(randoms, self.trained, total).to(self.seeds.device)
         normal = torch.stack(
             [torch.randn(total, self.law.sizes[1], generator=r, dtype=GEOMETRY) for r in randoms]
         )
         normal = normal.to(order.device)
-        losses, weight = normal.new_zeros(2, len(order)), min(1, (number + 1) / WARM_UP)
+        losses, weight = normal.new_zeros(2, len(order)), min(1.0, (number + 1) / WARM_UP)
         for rows, learn in batches(self.trained, total, self.recipe.batch_size):
-            index = order[:, rows]
-            head = encoder.forward(self.targets.take(index)).to(GEOMETRY).requires_grad_(learn)
-            z, kl = self.law.draw(head, normal[:, rows])
-            error, slope = self.targets.score(decoder.forward(z.detach().to(NETWORK)), index)
-            losses[int(not learn)] += error / 2 + kl.detach().sum(-1)
-            if learn:
-                slope = decoder.backward(slope.div_(2), learn).to(GEOMETRY)
-                (slope,) = torch.autograd.grad((z * slope).sum() + weight * kl.sum(), head)
-                encoder.backward(slope.to(NETWORK), learn)
-                self.encoder.step(number)
-                self.decoder.step(number)
+            own = order[:, rows], normal[:, rows]
+            losses[int(not learn)] += self.replays.run(self._minibatch, *own, learn, weight, rate)[
+                0
+            ]
         return losses.T / losses.new_tensor([self.trained, total - self.trained])
 
     def snapshot(self) -> State:
@@ -193,7 +203,7 @@ def fit_vaes(
     targets, models = Targets(data, "mse", torch.device("cpu")), []
     kind = PoincareVAE if isinstance(law, WrappedNormal) else VAE
     for seed, fit in zip(seeds, fits, strict=True):
-        kept, epochs = fit.get("kept", {}), len(fit["history"])
+        kept, epochs = fit["kept"], len(fit["history"])
         model = kind(law, recipe, kept, rows, seed, device, fit["reason"], epochs)
         if fit["reason"] != "diverged":
             decoded = model.inverse_transform(model.transform(data[targets.spot_check()]))

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from scipy import special
 from torch import Tensor
 
+from rgd_repro.backend import GEOMETRY, resident
 from rgd_repro.flows import geometry
 
 
@@ -16,19 +18,17 @@ def on_sphere(azimuth: Tensor, colatitude: Tensor) -> Tensor:
     return torch.stack([radius * azimuth.cos(), radius * azimuth.sin(), colatitude.cos()], -1)
 
 
-@dataclass(frozen=True)
 class Fisher:
     """A mixture of von Mises-Fisher densities on the 2-sphere, each ∝ exp(κ x·μ)."""
 
-    means: Tensor
-    kappa: float | tuple[float, ...]
-    weights: float | tuple[float, ...] = 1.0
+    def __init__(self, means: Tensor, kappa: ArrayLike, weights: ArrayLike = 1.0) -> None:
+        kappa, weights = (np.broadcast_to(each, len(means)) for each in (kappa, weights))
+        heights = np.log(weights / weights.sum() * kappa / (-2 * np.pi * np.expm1(-2 * kappa)))
+        self.means, self.scales = means, torch.tensor(np.stack([kappa, heights - kappa]))
 
     def __call__(self, x: Tensor) -> Tensor:
-        kappa, weights = (np.broadcast_to(v, len(self.means)) for v in (self.kappa, self.weights))
-        heights = np.log(weights / weights.sum() * kappa / (-2 * np.pi * np.expm1(-2 * kappa)))
-        kappa, shift = x.new_tensor(np.stack([kappa, heights - kappa]))[..., None]
-        return ((kappa * self.means.to(x)) @ x.mT + shift).logsumexp(-2)
+        kappa, shift = resident(self.scales, x)[..., None]
+        return ((kappa * resident(self.means, x)) @ x.mT + shift).logsumexp(-2)
 
 
 def four_modes() -> Fisher:
@@ -105,11 +105,16 @@ class WrappedNormals:
 
     def log_prob(self, x: Tensor) -> Tensor:
         """It leaves out steps longer than π, which no scale up to 0.5 takes."""
-        r = geometry.length(geometry.log(geometry.frames(self.means.to(x)), x[..., None, :]))[
-            ..., 0
-        ]
+        frames = geometry.frames(resident(self.means, x))
+        r = geometry.length(geometry.log(frames, x[..., None, :]))[..., 0]
         each = -((r / self.scale) ** 2) / 2 - (r.sin().abs() / r).log()
         return each.logsumexp(-1) - math.log(2 * math.pi * self.scale**2 * len(self.means))
+
+
+_MODES = {
+    "one_mode": torch.tensor([[4.18, 5.96]], dtype=GEOMETRY),
+    "three_modes": torch.tensor([[0.21, 2.85], [1.89, 6.18], [3.77, 1.56]], dtype=GEOMETRY),
+}
 
 
 @dataclass(frozen=True)
@@ -123,7 +128,6 @@ class TorusTarget:
         circle = math.log(2 * math.pi * special.i0e(self.beta)) + self.beta
         if self.name == "correlated":
             return self.beta * (angles.sum(-1) - 1.94).cos() - circle - math.log(2 * math.pi)
-        three = [[0.21, 2.85], [1.89, 6.18], [3.77, 1.56]]
-        modes = angles.new_tensor(three if self.name == "three_modes" else [[4.18, 5.96]])
+        modes = resident(_MODES[self.name], angles)
         powers = (angles.mT.contiguous()[..., None, :, :] - modes[..., None]).cos().sum(-2)
         return (self.beta * powers).logsumexp(-2) - 2 * circle - math.log(len(modes))

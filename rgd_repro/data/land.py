@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rgd_repro.backend import GEOMETRY
+from rgd_repro.backend import GEOMETRY, resident
 from rgd_repro.flows.geometry import SPHERE
 
 KAPPA, FLOOR = 400.0, 0.01
@@ -51,7 +51,7 @@ class Land:
         a, b, c = x.reshape(-1, 3).T.contiguous()
         east, north = torch.atan2(b, a + 1e-12), torch.atan2(c, (a * a + b * b + 1e-12).sqrt())
         places = torch.stack([east, 2 * north], -1)[None, None] / math.pi
-        grid = self.log_density.to(x)[None, None]
+        grid = resident(self.log_density, x)[None, None]
         values = torch.nn.functional.grid_sample(grid, places, "bilinear", "border", True)
         return values.view(x.shape[:-2])
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
 
 from rgd_repro.backend import GEOMETRY, choose_device, generator
 from rgd_repro.decoder.model import Decoder, anchor_rows, widths
@@ -43,7 +44,8 @@ class Fit:
         space, recipe, random = self.space, self.recipe, generator(member.seed, 0)
         rows, features = self.data.shape
         if recipe.landmarks:
-            state = landmark_start(space, self.data, self.trained, member.seed)
+            with threadpool_limits(1):  # other counts round otherwise, and the layout magnifies it
+                state = landmark_start(space, self.data, self.trained, member.seed)
         else:
             state = {"z": space.origin().expand(rows, -1)}
         if recipe.jitter:
@@ -90,7 +92,7 @@ class Fit:
         build = partial(DecoderStack, self.space.to(device), self.recipe, targets, self.trained)
         fits = train(self._begin, build, self.recipe, self.trained < targets.count, device, monitor)
         for fit in fits:
-            kept = fit["kept"] = fit.get("kept", {}) | units
+            kept = fit["kept"] = fit["kept"] | units
             if "idle" in kept:
                 trim(kept, self._first_width)
             if fit["reason"] == "diverged" or self._blown_up(kept, targets, device):

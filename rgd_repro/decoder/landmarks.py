@@ -42,10 +42,33 @@ def _principal_components(data: Any, seed: int) -> np.ndarray:
     return rows @ np.linalg.svd(rows, full_matrices=False)[2].T
 
 
+def first_centres(rows: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """Greedy k-means++, with the candidates for several centres drawn at once.
+
+    Their distances then come from one matrix product, and not from a pass over the rows for each.
+    """
+    random, trials = np.random.default_rng(seed), 2 + int(np.log(count))
+    x = (rows / (np.abs(rows).max() or 1)).astype(np.float32)
+    squares, ones = np.square(x).sum(1, keepdims=True), np.ones((len(x), 1), np.float32)
+    left, right = np.hstack([-2 * x, squares, ones]), np.hstack([x, ones, squares]).T
+    chosen = [random.integers(len(x))]
+    nearest = left[chosen[0]] @ right
+    while len(chosen) < count:
+        weights = nearest.clip(1e-30).astype(float)
+        size = min(count - len(chosen), 1 + len(chosen) // 16, 32), trials
+        drawn = random.choice(len(x), size, p=weights / weights.sum())
+        for own, apart in zip(drawn, (left[drawn.ravel()] @ right).reshape(*size, -1), strict=True):
+            best = np.minimum(apart, nearest, out=apart).sum(1).argmin()
+            chosen.append(own[best])
+            nearest = apart[best]
+    return rows[chosen]
+
+
 def _kmeans(rows: np.ndarray, count: int, seed: int) -> np.ndarray:
+    means = KMeans(count, init=first_centres(rows, count, seed), max_iter=10)
     with warnings.catch_warnings():  # repeated rows give fewer clusters, which is fine
         warnings.simplefilter("ignore", ConvergenceWarning)
-        return _renumber(KMeans(count, n_init=1, max_iter=10, random_state=seed).fit_predict(rows))
+        return _renumber(means.fit_predict(rows))
 
 
 def _nodes(rows: np.ndarray, seed: int) -> np.ndarray:

@@ -103,5 +103,6 @@ def find_loop(data: Any, seed: int) -> Tensor:
 def on_loop(chooser: Tensor, data: Any) -> Tensor:
     """Each row's expected point of the circle."""
     weights = chooser.numpy()
-    beliefs = softmax(data @ weights[:-1] + weights[-1], 1)
-    return functional.normalize(torch.tensor(beliefs @ POINTS), dim=-1, eps=1e-300)
+    blocks = (data[top : top + MOST_ROWS] for top in range(0, data.shape[0], MOST_ROWS))
+    means = [softmax(rows @ weights[:-1] + weights[-1], 1) @ POINTS for rows in blocks]
+    return functional.normalize(torch.tensor(np.concatenate(means)), dim=-1, eps=1e-300)

@@ -1,22 +1,22 @@
 """A trained decoder: from latents to data, and from new data to latents."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from rgd_repro.backend import GEOMETRY, NETWORK, generator
+from rgd_repro.backend import GEOMETRY, NETWORK, generator, rows_at_once
 from rgd_repro.decoder.loop import on_loop
 from rgd_repro.decoder.network import Network
 from rgd_repro.decoder.optimisers import Latents
 from rgd_repro.decoder.recipes import Recipe, cosine
 from rgd_repro.decoder.start import lift
 from rgd_repro.decoder.targets import Targets
+from rgd_repro.graphs import Replays
 from rgd_repro.manifolds import Space
 from rgd_repro.stopping import Monitor, State
-
-BLOCK = 2048  # rows at a time, which bounds the memory
 
 
 def widths(space: Space, recipe: Recipe, features: int, state: State) -> tuple[int, ...]:
@@ -49,15 +49,22 @@ class Decoder:
     def _inputs(self, space: Space, z: Tensor, network: Network) -> Tensor:
         return (lift(space, z) if self.recipe.landmarks else z).to(network.input_type)
 
-    def outputs(self, z: Tensor, device: torch.device) -> Tensor:
-        """The network's own outputs at flat latents, on the device."""
+    def _blocks(self, z: Tensor, device: torch.device) -> Iterator[Tensor]:
         network = self._network(device)
         inputs = self._inputs(self.space, z, network).to(device)
-        return torch.cat([network.forward(block[None])[0] for block in inputs.split(BLOCK)])
+        for block in inputs.split(rows_at_once(device, len(self.tensors["shift"]))):
+            yield network.forward(block[None])[0]
+
+    def outputs(self, z: Tensor, device: torch.device) -> Tensor:
+        """The network's own outputs at flat latents, on the device."""
+        return torch.cat(list(self._blocks(z, device)))
 
     def decode(self, z: Tensor, device: torch.device) -> Tensor:
         """f(z), in the data's units."""
-        outputs = self.outputs(z, device).to("cpu", GEOMETRY)
+        outputs, done = torch.empty(len(z), len(self.tensors["shift"]), dtype=GEOMETRY), 0
+        for block in self._blocks(z, device):
+            outputs[done : done + len(block)] = block.cpu()
+            done += len(block)
         if self.recipe.loss == "bce":
             return outputs.sigmoid_()
         return outputs.mul_(self.tensors["scale"]).add_(self.tensors["shift"])
@@ -75,8 +82,14 @@ class Decoder:
         network = self._network(device, recipe.last_type(device, targets.features))
         decoded = self.outputs(own["anchors"], device)
         rate, steps = float(own["place_lr"]), recipe.transform_epochs if own["place_lr"] else 0
-        placed = monitor.resume() or []
-        blocks = torch.arange(targets.count, device=device).split(BLOCK)
+        placed, replays = monitor.resume() or [], Replays(device)
+        size = rows_at_once(device, targets.features)
+        blocks = torch.arange(targets.count, device=device).split(size)
+
+        def gradient(inputs: Tensor, index: Tensor, seen: Tensor | None) -> tuple[Tensor]:
+            _, slope = targets.score(network.forward(inputs), index[None], False)
+            return (network.backward(slope if seen is None else slope.mul_(seen), learn=False),)
+
         for index in blocks[len(placed) :]:
             rows, seen = index.cpu().numpy(), None
             if missing is not None:
@@ -88,10 +101,9 @@ class Decoder:
             latents = Latents(space, {"z": first[None]})
             for step in range(steps):
                 inputs = self._inputs(space, latents.z, network)
-                _, slope = targets.score(network.forward(inputs.detach()), index[None], False)
-                slope = slope if seen is None else slope.mul_(seen)
+                (slope,) = replays.run(gradient, inputs.detach(), index, seen)
                 lr = rate * (cosine(step / steps) if recipe.period is None else 1)
-                latents.step(inputs, network.backward(slope, learn=False), lr)
+                latents.step(inputs, slope, lr)
             placed.append(latents.z.detach()[0].cpu())
             monitor.update(len(placed) / len(blocks), lambda: placed)
         return torch.cat(placed).contiguous()

@@ -12,6 +12,8 @@ from torch.nn import functional
 
 from rgd_repro.backend import GEOMETRY, NETWORK, product
 
+_silu_backward = torch.ops.aten.silu_backward.grad_input
+
 
 def _shapes(widths: tuple[int, ...]) -> list[tuple[int, int]]:
     return [shape for a, b in pairwise(widths) for shape in ((a, b), (1, b))]
@@ -85,18 +87,19 @@ class Network:
         """The gradient of the last inputs. With ``learn``, ``gradient`` is written too."""
         for depth in reversed(range(len(self.layers))):
             x, weight = self._inputs.pop()
-            if depth == self.rough:
+            of_weight, of_bias = self.slopes[depth]
+            if depth == self.rough:  # ``out`` cannot change the precision
                 if learn:
-                    self.slopes[depth][0].copy_(product(x.mT, slope))
-                    self.slopes[depth][1].copy_(slope.sum(1, keepdim=True))
+                    of_weight.copy_(product(x.mT, slope))
+                    of_bias.copy_(slope.sum(1, keepdim=True))
                 slope = product(slope, weight.mT).to(NETWORK)
             else:
                 if learn:
-                    product(x.mT, slope, out=self.slopes[depth][0])
-                    torch.sum(slope, 1, keepdim=True, out=self.slopes[depth][1])
+                    product(x.mT, slope, of_weight)
+                    torch.sum(slope, 1, True, out=of_bias)
                 slope = product(slope, self.transposed[depth])
             if depth:
-                torch.ops.aten.silu_backward.grad_input(slope, self._sums.pop(), grad_input=slope)
+                _silu_backward(slope, self._sums.pop(), grad_input=slope)
         if self.gate is None:
             return slope
         slope.sub_(torch.linalg.vecdot(slope, x).unsqueeze(-1)).mul_(x)

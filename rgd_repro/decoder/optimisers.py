@@ -1,5 +1,7 @@
 """The two optimisers of Listing S1, each able to leave and re-enter a ``State``."""
 
+from typing import Any
+
 import geoopt
 import torch
 from torch import Tensor
@@ -18,13 +20,19 @@ def by_coordinate(z: Tensor) -> Tensor:
     return z.movedim(-1, 0).clone(memory_format=torch.contiguous_format).movedim(0, -1)
 
 
+class RiemannianAdam(geoopt.optim.RiemannianAdam):
+    def add_param_group(self, param_group: dict[str, Any]) -> None:
+        """PyTorch's own imports its compiler, which takes longer than a small fit does."""
+        self.param_groups.append(self.defaults | {"stabilize": self._stabilize} | param_group)
+
+
 class Latents:
     """Flat points (models, rows, width) under Riemannian Adam."""
 
     def __init__(self, space: Space, state: State) -> None:
         self.space = space
         self.points = space.parameter(by_coordinate(state["z"]))
-        self.optimiser = geoopt.optim.RiemannianAdam([self.points], betas=LATENT_BETAS, stabilize=5)
+        self.optimiser = RiemannianAdam([self.points], betas=LATENT_BETAS, stabilize=5)
         if "z_step" in state:
             moments = {
                 key: torch.empty_like(self.points.data).copy_(state[f"z_{key}"]) for key in MOMENTS
@@ -37,7 +45,8 @@ class Latents:
 
     def step(self, inputs: Tensor, slope: Tensor, lr: Tensor | float) -> None:
         """Move against the gradient, given that of ``inputs``, a function of ``z``."""
-        (gradient,) = torch.autograd.grad(inputs, self.points, slope)
+        total = (inputs * slope).sum()  # a slope passed to ``grad`` would make it import SymPy
+        (gradient,) = torch.autograd.grad(total, self.points)
         self.points.grad = gradient.nan_to_num(0, 0, 0)  # a diverged model must not stop the rest
         self.optimiser.param_groups[0]["lr"] = lr
         self.optimiser.step()
@@ -61,10 +70,9 @@ class Weights:
         self.moments = [network.pack(state.get(f"{name}_{key}", blank)) for key in MOMENTS]
         self.steps = state.get(f"{name}_step", blank[:, 0])[0].clone()
 
-    def step(self, epoch: int) -> None:
+    def step(self, lr: Tensor | float) -> None:
         recipe, (mean, square) = self.recipe, self.moments
         tensors = [self.network.values], [self.network.gradient], [mean], [square]
-        lr = recipe.lr * recipe.schedule(epoch)
         adam(*tensors, self.steps.add_(1), lr, recipe.betas, recipe.weight_decay)
 
     def snapshot(self) -> State:

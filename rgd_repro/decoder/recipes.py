@@ -43,6 +43,10 @@ class Recipe:
         period = self.period or self.epochs
         return cosine(epoch % period / period)
 
+    def rate(self, epoch: int) -> float:
+        """The decoder's learning rate at an epoch."""
+        return self.lr * self.schedule(epoch)
+
     def shrinkage(self, epoch: int) -> float:
         """The penalty's weight at an epoch. The authors' ramp ends with a jump."""
         return self.shrink * (1 if epoch >= 75 else max(0, epoch - 25) / 75)

@@ -14,6 +14,7 @@ from torch.nn import functional
 from rgd_repro.backend import GEOMETRY, generator
 from rgd_repro.decoder import loop
 from rgd_repro.decoder.landmarks import find_landmarks
+from rgd_repro.decoder.optimisers import RiemannianAdam
 from rgd_repro.manifolds import Space
 from rgd_repro.stopping import State
 
@@ -66,7 +67,7 @@ def lay_out(space: Space, distances: np.ndarray, tree: bool, random: torch.Gener
     if space.has_matrices or sum(len(factor.basis()) for factor in space.factors) == 1:
         return z
     points = space.parameter(z)
-    optimiser = geoopt.optim.RiemannianAdam([points], betas=(0.8, 0.9), stabilize=1)
+    optimiser = RiemannianAdam([points], betas=(0.8, 0.9), stabilize=1)
     for step in range(LAYOUT_STEPS):
         done = step / LAYOUT_STEPS
         optimiser.param_groups[0]["lr"] = radius * (0.25 if tree else 0.05) * (1 - done)

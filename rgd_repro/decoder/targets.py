@@ -29,6 +29,7 @@ class Targets:
             self._starts = torch.tensor(data.indptr, dtype=torch.long, device=device)
             self._columns = torch.tensor(data.indices, dtype=torch.long, device=device)
             self._blank = torch.tensor(-shift / scale, dtype=NETWORK, device=device)
+            self._longest = int(np.diff(data.indptr).max())
             values = data.data / scale
         else:
             values = (data - shift) / scale
@@ -39,6 +40,12 @@ class Targets:
         flat = index.reshape(-1)
         first = self._starts[flat]
         counts = self._starts[flat + 1] - first
+        if not index.is_cpu:  # a graph needs fixed shapes, so zeros fill out the shorter rows
+            slot = torch.arange(self._longest, device=index.device)
+            entry = (first[:, None] + slot).clamp_(max=len(self._values) - 1)
+            row = torch.arange(len(flat), device=index.device)[:, None]
+            values = self._values[entry] * (slot < counts[:, None])
+            return values.view(-1), (row * self.features + self._columns[entry]).view(-1)
         row = torch.repeat_interleave(counts)
         entry = torch.arange(len(row), device=row.device) + (first + counts - counts.cumsum(0))[row]
         return self._values[entry], row * self.features + self._columns[entry]
@@ -48,20 +55,26 @@ class Targets:
         if not self._sparse:
             return self._values.index_select(0, index.reshape(-1)).unflatten(0, index.shape)
         values, places = self._entries(index)
-        dense = self._blank.expand(*index.shape, self.features).clone()
-        return dense.put_(places, values, accumulate=True)
+        dense = self._blank.repeat(*index.shape, 1)
+        dense.view(-1).scatter_add_(0, places, values)
+        return dense
 
     def _cross_entropy(self, logits: Tensor, index: Tensor, exact: bool) -> tuple[Tensor, Tensor]:
-        """The loss is Σ softplus − Σ target · logit, so only the stored targets are visited."""
-        values, places = self._entries(index)
-        stored, rows = logits.take(places).to(NETWORK), logits.shape[1]
+        """The loss is Σ softplus − Σ target · logit, so a CPU visits only the stored targets."""
+        rows = logits.shape[1]
         counted = rows if exact else min(rows, max(8, COUNTED // self.features))
         losses = functional.softplus(logits[:, :counted].to(NETWORK)).sum(-1)
-        hits = losses.new_zeros(index.numel()).index_add_(
-            0, places // self.features, stored * values
-        )
-        loss = (losses - hits.view(-1, rows)[:, :counted]).sum(-1) * (rows / counted)
-        return loss, logits.sigmoid_().put_(places, (stored.sigmoid() - values).to(logits))
+        if logits.is_cpu:
+            values, places = self._entries(index)
+            stored = logits.take(places).to(NETWORK)
+            hits = losses.new_zeros(index.numel())
+            hits = hits.index_add_(0, places // self.features, stored * values).view(-1, rows)
+            slope = logits.sigmoid_().put_(places, (stored.sigmoid() - values).to(logits))
+        else:
+            values = self.take(index)
+            hits = (logits[:, :counted] * values[:, :counted]).sum(-1)
+            slope = (logits.to(NETWORK).sigmoid() - values).to(logits)
+        return (losses - hits[:, :counted]).sum(-1) * (rows / counted), slope
 
     def score(self, outputs: Tensor, index: Tensor, exact: bool = True) -> tuple[Tensor, Tensor]:
         """Each model's loss, summed over rows and features, and its gradient. Reuses outputs.

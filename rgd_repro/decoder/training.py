@@ -14,6 +14,7 @@ from rgd_repro.decoder.optimisers import Latents, Weights, by_coordinate
 from rgd_repro.decoder.recipes import Recipe
 from rgd_repro.decoder.start import lift
 from rgd_repro.decoder.targets import Targets
+from rgd_repro.graphs import Replays
 from rgd_repro.manifolds import Space
 from rgd_repro.stopping import State
 
@@ -43,25 +44,38 @@ class DecoderStack:
         self.fixed = {k: v for k, v in state.items() if not k.startswith(("weights", "z"))}
         shape = widths(space, recipe, targets.features, state)
         self.weights = Weights("weights", shape, recipe, state)
-        self.latents = Latents(space, state)
+        self.latents, self.replays = Latents(space, state), Replays(state["z"].device)
+        self.seeds, self.noises = state["seed"].tolist(), state["noise"].tolist()
 
     def _noisy(self, randoms: list[torch.Generator]) -> Tensor:
         z, noise = self.latents.z, self.fixed["noise"].view(-1, 1, 1)
-        if not noise.any():
+        if not any(self.noises):
             return z
         normal = torch.stack(
             [torch.randn(z.shape[:0:-1], generator=r, dtype=NETWORK) for r in randoms]
         )
         normal = by_coordinate(normal.mT).to(z)
-        if noise.all():
+        if all(self.noises):
             return self.space.perturb(z, normal * noise, self.recipe.noise_kind)
         # Some exponential maps have no gradient at zero, so noiseless models step and drop it.
         moved = self.space.perturb(z, normal * noise.where(noise > 0, 1e-3), self.recipe.noise_kind)
         return moved.where(noise > 0, z)
 
+    def _minibatch(
+        self, inputs: Tensor, index: Tensor, learn: bool, lr: Tensor | float
+    ) -> tuple[Tensor, Tensor]:
+        """Each model's loss, and the gradient of its inputs."""
+        network = self.weights.network
+        loss, slope = self.targets.score(network.forward(inputs), index, exact=not learn)
+        slope = network.backward(slope, learn)
+        if learn:
+            self.weights.step(lr)
+        return loss, slope
+
     def epoch(self, number: int) -> Tensor:
+        """Listing S1: a step of the networks at each minibatch, and then one of the latents."""
         recipe, network, total = self.recipe, self.weights.network, self.targets.count
-        randoms = [generator(seed, 2, number) for seed in self.fixed["seed"].tolist()]
+        randoms = [generator(seed, 2, number) for seed in self.seeds]
         order = row_order(randoms, self.trained, total).to(network.values.device)
         inputs = self._noisy(randoms)
         if recipe.landmarks:
@@ -72,17 +86,14 @@ class DecoderStack:
         )
 
         slopes, losses = [], inputs.new_zeros(2, len(order))
-        sums = losses.unbind()
+        sums, rate, weight = losses.unbind(), recipe.rate(number), recipe.shrinkage(number)
         with torch.inference_mode():
             for rows, learn in batches(self.trained, total, recipe.batch_size):
-                outputs = network.forward(shuffled[:, rows])
-                loss, slope = self.targets.score(outputs, order[:, rows], exact=not learn)
-                slopes.append(network.backward(slope, learn))
+                own = shuffled[:, rows]
+                loss, slope = self.replays.run(self._minibatch, own, order[:, rows], learn, rate)
+                slopes.append(slope)
                 sums[not learn].add_(loss)
-                if learn:
-                    self.weights.step(number)
-                if learn and (weight := recipe.shrinkage(number)):
-                    own = shuffled[:, rows]
+                if learn and weight:
                     slopes[-1] += weight * functional.normalize(own.flatten(1)).view_as(own)
 
         if number >= recipe.hold * recipe.epochs:

@@ -6,6 +6,7 @@ from typing import Any
 import xarray as xr
 
 from rgd_repro.experiments.parameters import Common
+from rgd_repro.tasks import side_by_side
 
 SAME_OVER = "same_over"
 """A variable's attribute, which lists the parameters that cannot change it."""
@@ -31,8 +32,13 @@ def nest(parts: list[xr.Dataset], dims: dict[str, list[Any]]) -> xr.Dataset:
     return parts[0]
 
 
+def prefixed(part: xr.Dataset, prefix: str, own: tuple[str, ...] = ()) -> xr.Dataset:
+    """A side study's variables and ``own`` dimensions, under names that clash with no other's."""
+    return part.rename({name: f"{prefix}_{name}" for name in (*part.data_vars, *own)})
+
+
 def sweep(run: Callable[[Any], xr.Dataset], parameters: Common) -> xr.Dataset:
-    parts = [run(point) for point in parameters.combinations()]
+    parts = side_by_side(run, parameters.combinations())
     notes = {key: list(dict.fromkeys(part.attrs[key] for part in parts)) for key in parts[0].attrs}
     whole = nest(parts, parameters.sweep)
     for name, values in list(whole.items()):

@@ -46,15 +46,22 @@ class Bridge:
     FIRST_FLOOR, LAST_FLOOR, LAST_TILT, FIRST_SPREAD = 0.3, 1e-4, 0.15, 3.0
 
     def __init__(self, target: LogDensity, surface: Surface, device: torch.device) -> None:
-        self.probe = target(surface.lattice(2**15).to(device, NETWORK)).detach()
+        self.probe = target(surface.lattice(2**15).to(device, NETWORK)).detach().cpu()
         self.first_power = self.FIRST_SPREAD / max(self.FIRST_SPREAD, self.probe.std().item())
         self.last_mean = self._log_mean(1)
 
-    def _log_mean(self, power: float) -> Tensor:
-        return (power * self.probe).logsumexp(0) - math.log(len(self.probe))
+    def _log_mean(self, power: float) -> float:
+        return ((power * self.probe).logsumexp(0) - math.log(len(self.probe))).item()
 
-    def __call__(self, log_p: Tensor, progress: float) -> Tensor:
+    def stage(self, progress: float) -> tuple[float, ...]:
+        """The power, log mean pᵖᵒʷᵉʳ, the floor's logarithm and its tilt: what ``eased`` takes."""
         power = self.first_power ** max(0, 1 - 5 * progress)
         floor = self.FIRST_FLOOR * (self.LAST_FLOOR / self.FIRST_FLOOR) ** progress
-        relative = power * log_p - (self.last_mean if power == 1 else self._log_mean(power))
-        return torch.logaddexp(relative, math.log(floor) + self.LAST_TILT * progress * relative)
+        log_mean = self.last_mean if power == 1 else self._log_mean(power)
+        return power, log_mean, math.log(floor), self.LAST_TILT * progress
+
+    @staticmethod
+    def eased(log_p: Tensor, *stage: Tensor | float) -> Tensor:
+        power, log_mean, log_floor, tilt = stage
+        relative = power * log_p - log_mean
+        return torch.logaddexp(relative, log_floor + tilt * relative)

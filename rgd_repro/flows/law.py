@@ -4,18 +4,26 @@ import math
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from rgd_repro.backend import GEOMETRY, generator, pairs_at_once
+from rgd_repro.backend import GEOMETRY, compiles_use, generator, pairs_at_once
 from rgd_repro.flows import geometry
 from rgd_repro.flows.densities import Base, LogDensity
 from rgd_repro.flows.maps import Flow, Mapped, PotentialFlow
+from rgd_repro.flows.rcpm import Compiled, ConvexPotentials
 from rgd_repro.stopping import State
 
 TOLERANCE = 1e-6
 """An inverse has converged if the map takes it to within this many radians of the given point."""
+
+SEARCH = 8
+"""About how many passes of a block its inverse takes."""
+
+SLAB = 2**17
+"""The most points whose images and determinants ``log_prob`` holds together."""
 
 
 class InverseWarning(RuntimeWarning):
@@ -36,22 +44,33 @@ class Law:
     def stack(self) -> State:
         return {name: value.to(self.device, GEOMETRY)[None] for name, value in self.values.items()}
 
-    def in_parts(self, work: Callable[[Tensor], tuple[Tensor, ...]], x: Tensor) -> list[Tensor]:
-        """Apply a function of a stack's points a part at a time, which bounds the memory."""
-        pairs = getattr(self.flow, "components", 64) * math.prod(self.flow.surface.shape)
-        parts = x.to(self.device, GEOMETRY).split(max(1, pairs_at_once(self.device) // pairs))
-        done = zip(*(work(part[None]) for part in parts), strict=True)
-        return [torch.cat(each, 1)[0].to(x.device) for each in done]
+    def in_parts(
+        self, work: Callable[[Any, Tensor], tuple[Tensor, ...]], x: Tensor, passes: int = 1
+    ) -> list[Tensor]:
+        """Apply a function of the flow and its points a part at a time, which bounds the memory.
 
-    def forward(self, x: Tensor) -> Mapped:
-        return Mapped(*self.in_parts(lambda part: self.flow.forward(self.stack, part), x))
+        Enough ``passes`` of the blocks get the compiled flow, unless a gradient is wanted.
+        """
+        flow, pairs = self.flow, math.prod(self.flow.surface.shape)
+        pieces = getattr(flow, "components", 64)
+        if type(flow) is ConvexPotentials and flow.gamma and not x.requires_grad:
+            total = passes * len(x) * flow.blocks * flow.layers * pieces * pairs
+            if compiles_use(self.device, flow.surface.dim, total):
+                flow, pieces = Compiled(**vars(flow)), 4
+        size = max(1, pairs_at_once(self.device) // (pieces * pairs))
+        done = (work(flow, part.to(self.device, GEOMETRY)[None]) for part in x.split(size))
+        return [torch.cat(each, 1)[0].to(x.device) for each in zip(*done, strict=True)]
 
-    def inverse(self, y: Tensor) -> Mapped:
+    def forward(self, x: Tensor, passes: int = 1) -> Mapped:
+        return Mapped(*self.in_parts(lambda flow, part: flow.forward(self.stack, part), x, passes))
+
+    def inverse(self, y: Tensor, passes: int = 1) -> Mapped:
         """The points that map to y, with the inverse's determinant. It warns where it fails."""
-        (x,) = self.in_parts(lambda part: (self.flow.inverse(self.stack, part),), y.detach())
+        passes *= SEARCH
+        (x,) = self.in_parts(lambda flow, y: (flow.inverse(self.stack, y),), y.detach(), passes)
         if y.requires_grad:
             x = self._with_gradient(x, y)
-        reached, log_det, sign = self.forward(x)
+        reached, log_det, sign = self.forward(x, passes)
         self._report(reached.detach(), y.detach())
         return Mapped(x, -log_det, sign)
 
@@ -77,8 +96,9 @@ class Law:
 
     def log_prob(self, y: Tensor) -> Tensor:
         """Equation 2."""
-        z, log_det, _ = self.forward(y) if self.pulls else self.inverse(y)
-        return self.base(z) + log_det
+        to_base, slabs = self.forward if self.pulls else self.inverse, 1 + len(y) // SLAB
+        mapped = (to_base(slab, passes=slabs) for slab in y.tensor_split(slabs))
+        return torch.cat([self.base(z) + log_det for z, log_det, _ in mapped])
 
     def push(self, z: Tensor) -> tuple[Tensor, Tensor]:
         """Where points of the base go, and the log-density there."""
@@ -88,29 +108,27 @@ class Law:
 
     def transport(self, z: Tensor, t: float) -> Tensor:
         """Follow each block's geodesic in turn, from the base at t = 0 to the target at t = 1."""
-        flow, stack = self.flow, self.stack
-        assert isinstance(flow, PotentialFlow)
+        stack = self.stack
 
-        def move(x: Tensor) -> tuple[Tensor]:
+        def move(flow: PotentialFlow, x: Tensor) -> tuple[Tensor]:
             for turn in range(math.ceil(t * flow.blocks)):
                 share = min(1, t * flow.blocks - turn)
                 if self.pulls:
                     block = flow.blocks - 1 - turn
                     start = flow.invert_block(stack, block, x)
-                    self._report(flow.geodesic(stack, block, start)[0], x[0])
-                    x = flow.geodesic(stack, block, start, 1 - share) if share < 1 else start
+                    self._report(flow.move(stack, block, start).points[0], x[0])
+                    x = flow.move(stack, block, start, 1 - share).points if share < 1 else start
                 else:
-                    x = flow.geodesic(stack, turn, x, share)
+                    x = flow.move(stack, turn, x, share).points
             return (x,)
 
-        return self.in_parts(move, z)[0]
+        return self.in_parts(move, z, SEARCH if self.pulls else 1)[0]
 
     def potential(self, x: Tensor, block: int) -> Tensor:
-        flow = self.flow
-        assert isinstance(flow, PotentialFlow)
-        return self.in_parts(
-            lambda x: flow.potential(self.stack, block, geometry.frames(x))[:1], x
-        )[0]
+        def value(flow: PotentialFlow, part: Tensor) -> tuple[Tensor]:
+            return (flow.potential(self.stack, block, geometry.frames(part)).value,)
+
+        return self.in_parts(value, x, passes=0)[0]
 
     def checks(self, count: int = 2**13, target: LogDensity | None = None) -> dict[str, float]:
         """The smallest determinant with its sign, the total mass, and the worst round trip.

@@ -1,18 +1,20 @@
 """From a potential to the map s(x) = expₓ(−∇φ(x)): its determinant, inverse and geodesics."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
+from rgd_repro.backend import fused
 from rgd_repro.flows import geometry
 from rgd_repro.flows.geometry import Surface
-from rgd_repro.flows.potentials import Jet, by_factor, outer
+from rgd_repro.flows.potentials import Jet, by_factor, outer, scaled
 from rgd_repro.stopping import State
 
 NEWTON_STEPS = 200
+MOST_ELIMINATED = 16
 
 
 class Mapped(NamedTuple):
@@ -53,12 +55,21 @@ def _stretch(jet: Jet, frame: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def _determinant(M: Tensor) -> tuple[Tensor, Tensor]:
-    """The sign and log |det M|. In two dimensions the closed form is many times faster."""
-    if M.shape[-1] != 2:
+    """The sign and log |det M|. Unlike LAPACK's, plain arithmetic fuses and replays on a GPU.
+
+    M is positive definite unless the map folds, so elimination needs no pivoting.
+    """
+    if M.shape[-1] > MOST_ELIMINATED:
         return torch.linalg.slogdet(M)
-    a, b, c, d = M.flatten(-2).unbind(-1)
-    det = a * d - b * c
-    return det.sign(), det.abs().log()
+    if M.shape[-1] == 2:
+        a, b, c, d = M.flatten(-2).unbind(-1)
+        det = a * d - b * c
+    else:
+        det = M[..., 0, 0]
+    if M.shape[-1] <= 2:
+        return det.sign(), det.abs().log()
+    sign, rest = _determinant(M[..., 1:, 1:] - M[..., 1:, :1] * (M[..., :1, 1:] / M[..., :1, :1]))
+    return sign * det.sign(), rest + det.abs().log()
 
 
 def step(jet: Jet, frame: Tensor) -> Mapped:
@@ -82,16 +93,25 @@ class PotentialFlow(Flow):
     def forward(self, values: State, x: Tensor) -> Mapped:
         log_det, sign = x.new_zeros(x.shape[:2]), x.new_ones(x.shape[:2])
         for block in range(self.blocks):
-            frame = geometry.frames(x)
-            x, own_log_det, own_sign = step(self.potential(values, block, frame), frame)
+            x, own_log_det, own_sign = self.move(values, block, x)
             log_det, sign = log_det + own_log_det, sign.minimum(own_sign.detach())
         return Mapped(x, log_det, sign)
 
-    def geodesic(self, values: State, block: int, x: Tensor, t: float = 1.0) -> Tensor:
-        """Equation 10: expₓ(−t∇φ(x))."""
+    def forward_fused(self, values: State, x: Tensor) -> tuple[Tensor, Tensor]:
+        """The points and log-determinants of ``forward``, from one compiled block used in turn."""
+        one, log_det = replace(self, blocks=1), x.new_zeros(x.shape[:2])
+        x = x.detach().requires_grad_()  # as the later blocks' points do, or it would compile twice
+        for own in zip(*(value.split(1, 1) for value in values.values()), strict=True):
+            block = dict(zip(values, own, strict=True))
+            x, change, _ = fused(type(one).forward)(one, block, x.contiguous())
+            log_det = log_det + change
+        return x, log_det
+
+    def move(self, values: State, block: int, x: Tensor, t: float = 1.0) -> Mapped:
+        """Equation 10's geodesic, expₓ(−t∇φ(x)). At t = 1 it is the block."""
         frame = geometry.frames(x)
-        v, _ = _stretch(self.potential(values, block, frame), frame)
-        return geometry.exp(frame, t * v)
+        jet = self.potential(values, block, frame)
+        return step(jet if t == 1 else scaled(jet, torch.full_like(jet.value, t)), frame)
 
     def inverse(self, values: State, y: Tensor) -> Tensor:
         for block in reversed(range(self.blocks)):

@@ -5,6 +5,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from rgd_repro.backend import small_product
+
 
 class Jet(NamedTuple):
     """A function at points (flows, n), with its Riemannian gradient and Hessian in their frames."""
@@ -32,7 +34,7 @@ def in_frames(frame: Tensor, centres: Tensor) -> tuple[Tensor, Tensor]:
 
     They are (flows, n, factors, 1, k) and (flows, n, factors, width − 1, k).
     """
-    rows = frame.transpose(1, 2).flatten(2, 3) @ centres.permute(0, 2, 3, 1)
+    rows = small_product(frame.transpose(1, 2).flatten(2, 3), centres.permute(0, 2, 3, 1))
     rows = rows.unflatten(2, (-1, frame.shape[-1])).transpose(1, 2)
     return rows[..., :1, :], rows[..., 1:, :]
 
@@ -40,7 +42,7 @@ def in_frames(frame: Tensor, centres: Tensor) -> tuple[Tensor, Tensor]:
 def zonal(t: Tensor, p: Tensor, first: Tensor, second: Tensor) -> tuple[Tensor, Tensor]:
     """The gradient and Hessian of Σ hᵢ(x·yᵢ), given h′ and h″: Σ h′p and Σ (h″ppᵀ − h′t I)."""
     identity = torch.eye(p.shape[-2], dtype=p.dtype, device=p.device)
-    curved = (second * p) @ p.mT - (first * t).sum(-1, keepdim=True) * identity
+    curved = small_product(second * p, p.mT) - (first * t).sum(-1, keepdim=True) * identity
     return (first * p).sum(-1).flatten(-2), by_factor(curved)
 
 
@@ -65,7 +67,7 @@ def discrete(frame: Tensor, centres: Tensor, offsets: Tensor, gamma: Tensor | No
     w = (w / total)[:, :, None, None]
     gradient, hessian = zonal(t, p, w * first, w * second)
     apart = (first * p).flatten(2, 3) - gradient[..., None]
-    covariance = (apart * w.squeeze(2)) @ apart.mT
+    covariance = small_product(apart * w.squeeze(2), apart.mT)
     value = least - gamma * total.log()
     return Jet(value.squeeze(-1), gradient, hessian - covariance / gamma[..., None])
 

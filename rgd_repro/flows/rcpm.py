@@ -7,12 +7,16 @@ from torch import Tensor
 
 from rgd_repro.backend import NETWORK, Share
 from rgd_repro.flows import potentials
-from rgd_repro.flows.maps import PotentialFlow
+from rgd_repro.flows.maps import Mapped, PotentialFlow
 from rgd_repro.flows.potentials import Jet
 from rgd_repro.stopping import State
 
 LEAST_GAMMA = 1e-3
 """A learned γ stays above this, where float32 still resolves the soft minimum's weights."""
+
+
+def _only(values: State, block: int) -> State:
+    return {name: value[:, block : block + 1] for name, value in values.items()}
 
 
 @dataclass(frozen=True)
@@ -52,8 +56,7 @@ class ConvexPotentials(PotentialFlow):
         return centres, offsets, gamma, mix
 
     def potential(self, values: State, block: int, frame: Tensor) -> Jet:
-        own = {name: value[:, block : block + 1] for name, value in values.items()}
-        centres, offsets, softness, mix = (part[:, 0] for part in self.parts(own))
+        centres, offsets, softness, mix = (part[:, 0] for part in self.parts(_only(values, block)))
         gamma = softness if self.gamma else None
         layers = [
             potentials.discrete(frame, centres[:, layer], offsets[:, layer], gamma)
@@ -62,12 +65,33 @@ class ConvexPotentials(PotentialFlow):
         psi = potentials.layered(layers, mix, gamma)
         return potentials.below_zero(psi, gamma) if self.identity_start else psi
 
-    def quickly(self, values: State, x: Tensor, share: Share) -> tuple[Tensor, Tensor]:
-        """The points and log-determinants of ``forward``, from the compiled kernel in float32."""
-        from rgd_repro.flows.kernel.binding import Blocks  # Numba takes a moment to import
-
+    def _kernel_parts(self, values: State) -> tuple[Tensor, ...]:
         centres, offsets, gamma, mix = self.parts(values)
         if self.identity_start:  # min(0, ψ) is one more layer, with w = 1
             centres, offsets = (torch.cat([each, each[:, :, :1]], 2) for each in (centres, offsets))
             mix = torch.nn.functional.pad(mix, (0, 1), value=1)
-        return Blocks.apply(share, x, centres, offsets, gamma.reciprocal(), mix)
+        return centres, offsets, gamma.reciprocal(), mix
+
+    def quickly(self, values: State, x: Tensor, share: Share) -> tuple[Tensor, Tensor]:
+        """The points and log-determinants of ``forward``, from the compiled kernel in float32."""
+        from rgd_repro.flows.kernel.binding import Blocks  # Numba takes a moment to import
+
+        return Blocks.apply(share, x, *self._kernel_parts(values))
+
+
+class Compiled(ConvexPotentials):
+    """The same maps from a compiled kernel: for one flow in float64, with no gradient."""
+
+    def _run(
+        self, back: bool, t: float, values: State, block: int, x: Tensor
+    ) -> tuple[Tensor, ...]:
+        from rgd_repro.flows.kernel.binding import one_block
+
+        return one_block(back, t, x, *self._kernel_parts(_only(values, block)))
+
+    def move(self, values: State, block: int, x: Tensor, t: float = 1.0) -> Mapped:
+        points, det = self._run(False, t, values, block, x)
+        return Mapped(points, det.abs().log(), det.sign())
+
+    def invert_block(self, values: State, block: int, y: Tensor) -> Tensor:
+        return self._run(True, 1.0, values, block, y)[0]

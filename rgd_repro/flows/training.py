@@ -9,15 +9,17 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from rgd_repro.backend import NETWORK, Share, adam, compiles, generator, own_threads
+from rgd_repro.backend import NETWORK, Share, adam, compiles, fuses, generator, own_threads
 from rgd_repro.flows.densities import Base, Bridge, LogDensity
-from rgd_repro.flows.maps import Flow
+from rgd_repro.flows.maps import MOST_ELIMINATED, Flow, PotentialFlow
 from rgd_repro.flows.neighbours import Neighbours, strain, with_partners
 from rgd_repro.flows.rcpm import ConvexPotentials
 from rgd_repro.flows.recipes import Recipe
+from rgd_repro.graphs import Replays
 from rgd_repro.stopping import Monitor, State, train
 
 MOMENTS = ("mean.", "square.")
+Number = Tensor | float
 
 
 @dataclass(frozen=True)
@@ -63,36 +65,39 @@ class Training:
             kind: [state.get(kind + name, torch.zeros_like(state[name])).clone() for name in names]
             for kind in MOMENTS
         }
+        device, blocks = self.seeds.device, getattr(fit.flow, "blocks", 0)
+        self.count = torch.zeros((), dtype=NETWORK, device=device)  # Adam's steps so far
+        self.replays = Replays(device, fit.flow.surface.dim <= MOST_ELIMINATED)
+        self.fuse = fit.may_compile and fuses(device, blocks * fit.recipe.steps)
         self.bridge = self.neighbours = None
         if fit.recipe.smoothing and isinstance(fit.target, Tensor):
             self.neighbours = Neighbours(fit.target)
         if fit.recipe.bridge and not isinstance(fit.target, Tensor):
-            self.bridge = Bridge(fit.target, fit.flow.surface, self.seeds.device)
+            self.bridge = Bridge(fit.target, fit.flow.surface, device)
 
     def _map(self, x: Tensor) -> tuple[Tensor, Tensor]:
         if self.share and isinstance(self.fit.flow, ConvexPotentials):
             return self.fit.flow.quickly(self.values, x, self.share)
+        if self.fuse and isinstance(self.fit.flow, PotentialFlow) and torch.is_grad_enabled():
+            return self.fit.flow.forward_fused(self.values, x)
         return self.fit.flow.forward(self.values, x)[:2]
 
     def _nll(self, x: Tensor) -> Tensor:
         z, log_det = self._map(x)
         return -(self.fit.base(z) + log_det).mean(1)
 
-    def _losses(self, x: Tensor, step: int) -> tuple[Tensor, Tensor]:
-        """What this step lowers, and the true loss. Reverse KL leaves out the base's entropy."""
+    def losses(self, x: Tensor, stiffness: Number, *stage: Number) -> tuple[Tensor, Tensor]:
+        """What this step lowers, and the true loss: equation 24, or 23 less the base's entropy."""
         if isinstance(self.fit.target, Tensor):
             nll = self._nll(x)
             return nll, nll
         recipe, (y, log_det) = self.fit.recipe, self._map(x)
-        penalty: Tensor | float = 0.0
+        penalty: Number = 0.0
         if recipe.rigidity:
             y, partners = y.tensor_split([recipe.batch_size], 1)
-            log_det, penalty = (
-                log_det[:, : y.shape[1]],
-                recipe.stiffness(step) * strain(y, partners),
-            )
+            log_det, penalty = log_det[:, : y.shape[1]], stiffness * strain(y, partners)
         log_p = self.fit.target(y)
-        eased = self.bridge(log_p, step / recipe.steps) if self.bridge else log_p
+        eased = Bridge.eased(log_p, *stage) if stage else log_p
         return penalty - (log_det + eased).mean(1), -(log_det + log_p).mean(1)
 
     def _batches(self, steps: range, random: torch.Generator) -> Tensor:
@@ -110,8 +115,9 @@ class Training:
             x = x + noise.view(-1, 1, 1, 1) * torch.randn(x.shape, generator=random, dtype=NETWORK)
         return x / x.norm(dim=-1, keepdim=True)
 
-    def _update(self, slopes: list[Tensor], count: Tensor, rate: float) -> None:
-        recipe, groups = self.fit.recipe, defaultdict(list)
+    @torch.no_grad()
+    def _update(self, slopes: list[Tensor], rate: Number) -> None:
+        recipe, groups, count = self.fit.recipe, defaultdict(list), self.count.add_(1)
         for name, *own in zip(
             self.values, self.values.values(), slopes, *self.moments.values(), strict=True
         ):
@@ -120,26 +126,31 @@ class Training:
             values, gradients, means, squares = map(list, zip(*group, strict=True))
             adam(values, gradients, means, squares, count, factor * rate, recipe.betas)
 
+    def _step(self, x: Tensor, rate: Number, *schedule: Number) -> tuple[Tensor]:
+        objective, loss = self.losses(x, *schedule)
+        slopes = torch.autograd.grad(objective.sum(), list(self.values.values()))
+        self._update([each.contiguous() for each in slopes], rate)
+        return (loss.detach(),)
+
     def epoch(self, number: int) -> Tensor:
         fit, recipe, device = self.fit, self.fit.recipe, self.seeds.device
         first = number * recipe.epoch_steps
         steps = range(first, min(first + recipe.epoch_steps, recipe.steps))
         streams = (generator(seed, 1, number) for seed in self.seeds.tolist())
         batches = torch.stack([self._batches(steps, random) for random in streams], 1).to(device)
-        values, count = list(self.values.values()), torch.tensor(first, device=device).float()
-        losses = []
+        self.count.fill_(first)
+        losses: list[Tensor] = []
         for step, x in zip(steps, batches, strict=True):
-            objective, loss = self._losses(x, step)
-            losses.append(loss.detach())
-            slopes = [each.contiguous() for each in torch.autograd.grad(objective.sum(), values)]
-            with torch.no_grad():
-                self._update(slopes, count.add_(1), recipe.rate(step))
+            stage = self.bridge.stage(step / recipe.steps) if self.bridge else ()
+            losses += self.replays.run(
+                self._step, x, recipe.rate(step), recipe.stiffness(step), *stage
+            )
         with torch.no_grad():
             mean = torch.stack(losses).double().mean(0)
             if not isinstance(fit.target, Tensor):
                 mean += fit.base(batches[:, :, : recipe.batch_size]).double().mean((0, 2))
             # The kernel does not promise to pass a NaN on, so the parameters are checked too.
-            mean += sum(0 * value.flatten(1).sum(1) for value in values)
+            mean += sum(0 * value.flatten(1).sum(1) for value in self.values.values())
             return torch.stack([mean, self._validation_loss()], 1)
 
     def _validation_loss(self) -> Tensor:

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 from rgd_repro.data.papers import reported
 from rgd_repro.plots import latents, tables
+from rgd_repro.plots.labels import label
 from rgd_repro.plots.panels import Panel
 
 KINDS = {"isotropic": "Section 3.1 (isotropic)", "listing": "Listing S2"}
@@ -24,7 +25,7 @@ def figure_3(result: xr.Dataset) -> Figure:
     axes[0].set(title="UMAP", xlabel="UMAP 1", ylabel="UMAP 2")
     for own, view in zip(axes[1:], ("Klein", "Poincaré"), strict=True):
         latents.draw_model(own, result, model, view)
-        own.set_title(tables.label(model))
+        own.set_title(label(model))
     return latents.add_key(figure, result)
 
 
@@ -38,7 +39,7 @@ def all_latents(result: xr.Dataset) -> Figure:
     rows, side = -(-len(models) // columns), min(4.5, 9 / columns)
     figure = Figure((side * columns, side * rows + 0.7))
     for number, model in enumerate(models, 1):
-        axes = figure.add_subplot(rows, columns, number, title=tables.label(model))
+        axes = figure.add_subplot(rows, columns, number, title=label(model))
         latents.draw_model(axes, result, model, "polar")
     return latents.add_key(figure, result)
 
@@ -60,7 +61,7 @@ def curvature_by_noise(result: xr.Dataset) -> Figure:
             score = f"ρ {cell['grid_pearson'].item():.2f}, MSE {cell['grid_mse'].item():.2f}"
         axes.set(xticks=[], yticks=[], xlabel=score, ylabel="" if column else f"c = {k:g}")
         axes.set(frame_on=False, title="" if row else f"σ = {cell['grid_noise'].item():g}")
-    return latents.add_key(figure, result)
+    return latents.add_key(latents.name_axes(figure, "Klein"), result)
 
 
 def noise_ablation(result: xr.Dataset) -> Figure:
@@ -135,7 +136,7 @@ def equation_6(result: xr.Dataset) -> Figure:
         ratio.plot(sigma, measured / predicted, marker=marker)
     rise.set(xscale="log", yscale="log", xlabel="noise σ", ylabel="rise in the loss of a row")
     ratio.set(xscale="log", xlabel="noise σ", ylabel="measured / equation 6", ylim=(0, None))
-    rise.set_title(tables.label(result["featured"].item()))
+    rise.set_title(label(result["featured"].item()))
     figure.legend(loc="outside lower center", ncols=4)
     return figure
 
@@ -151,7 +152,7 @@ def prior(result: xr.Dataset) -> Figure:
     trained, x, y = latents.flatten(one["latent"].values[one["sample_split"] == 0], *where)
     space.scatter(*trained[: latents.MOST_POINTS].T, s=3, color="0.75", label="training rows")
     space.scatter(*latents.flatten(one["draw_latent"].values, *where)[0].T, s=3, color="C0")
-    space.set(xlabel=x, ylabel=y, title=tables.label(model))
+    space.set(xlabel=x, ylabel=y, title=label(model))
     for source, name in (("prior", "draws from the prior"), ("test", "test rows")):
         points = result["draw_plane"].sel(source=source).values
         plane.scatter(points[:, 0], points[:, -1], s=4, label=name)

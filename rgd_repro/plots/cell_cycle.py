@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 from rgd_repro.data.papers import reported
 from rgd_repro.experiments.decoders.parameters import OPTIMISED
 from rgd_repro.plots import latents, tables
+from rgd_repro.plots.labels import label
 from rgd_repro.plots.panels import Panel
 
 SOURCES = {
@@ -24,8 +25,9 @@ SOURCES = {
     "own": "Your cells",
 }
 _TURN: dict[str, Any] = {"ticks": [0, np.pi, 2 * np.pi], "labels": ["0", "π", "2π"]}
-_CYCLIC = ScalarMappable(Normalize(0, 2 * np.pi), sns.husl_palette(as_cmap=True, l=0.6))
-_GREY = (0.75, 0.75, 0.75, 1)
+_RING = ["0.1", *np.take(sns.color_palette("colorblind").as_hex(), [0, 9, 8, 3]), "0.1"]
+_CYCLIC = ScalarMappable(Normalize(0, 2 * np.pi), sns.blend_palette(_RING, as_cmap=True))
+_GREY = (0.85, 0.85, 0.85, 1)
 
 
 def _each(result: xr.Dataset) -> Iterator[tuple[str, xr.Dataset]]:
@@ -58,7 +60,7 @@ def in_paper(result: xr.Dataset) -> pd.DataFrame:
         for split in tables.SPLITS
         for key, name in tables.METRICS.items()
     }
-    return pd.DataFrame(columns, list(map(tables.label, order)))
+    return pd.DataFrame(columns, list(map(label, order)))
 
 
 def beside_paper(result: xr.Dataset) -> pd.DataFrame:
@@ -109,13 +111,13 @@ def _gallery(result: xr.Dataset, models: list[str]) -> Figure:
     for part, (name, one) in zip(parts, _each(result), strict=True):
         part.suptitle(name, fontweight="bold")
         for number, model in enumerate(models, 1):
-            axes = part.add_subplot(rows, columns, number, title=tables.label(model))
+            axes = part.add_subplot(rows, columns, number, title=label(model))
             _draw(axes, one, model)
             axes.set(xticks=[], yticks=[], frame_on=False)
         known = "known" if "sample_phase" in one else "inferred"
         bar = part.colorbar(_CYCLIC, ax=part.axes, shrink=0.7 / rows, label=f"{known} phase")
         bar.set_ticks(**_TURN)
-    return figure
+    return latents.name_axes(figure)
 
 
 def figure_2(result: xr.Dataset) -> Figure:
@@ -143,7 +145,7 @@ def phases(result: xr.Dataset) -> Figure:
     for number, (name, one) in enumerate(_each(result), 1):
         axes = figure.add_subplot(1, result.sizes["source"], number)
         unmarked = "" if one["oriented"] else " (no markers: any start and direction)"
-        axes.set(title=f"{name}: {tables.label(one['featured'].item())}")
+        axes.set(title=f"{name}: {label(one['featured'].item())}")
         axes.set(xlabel=f"inferred phase{unmarked}", xlim=(0, 2 * np.pi))
         axes.set_xticks(**_TURN)
         if "sample_phase" in one:
@@ -165,7 +167,7 @@ def markers(result: xr.Dataset) -> Figure:
     figure = Figure((1.65 * count, 2.2 * result.sizes["source"]))
     parts = figure.subfigures(result.sizes["source"], squeeze=False)[:, 0]
     for part, (name, one) in zip(parts, _each(result), strict=True):
-        part.suptitle(f"{name}: {tables.label(one['featured'].item())}", fontweight="bold")
+        part.suptitle(f"{name}: {label(one['featured'].item())}", fontweight="bold")
         for marker, axes in enumerate(part.subplots(1, count, squeeze=False)[0]):
             gene = one.isel(marker=marker).dropna("arc", subset=["marker_decoded"])
             kind = gene["marker_kind"].item()
@@ -174,13 +176,10 @@ def markers(result: xr.Dataset) -> Figure:
             axes.plot(gene["arc"], gene["marker_decoded"], color=colour)
             title = str(gene["marker_name"].item())[:20] + f" ({kind})" * bool(kind)
             axes.set_title(title, parse_math=False)
-            axes.set(xlabel="inferred phase", ylabel="" if marker else "expression")
+            axes.set_xlabel("inferred phase")
             axes.set_xticks(**_TURN)
+    figure.supylabel("expression", size="medium")
     return figure
-
-
-def print_metrics(result: xr.Dataset) -> None:
-    tables.print_means(result, "pearson")
 
 
 PANELS = {

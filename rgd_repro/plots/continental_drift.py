@@ -10,15 +10,9 @@ from matplotlib.figure import Figure
 
 from rgd_repro.data.points import EARTH_KM, degrees, unit_vectors
 from rgd_repro.plots import flows, maps, motion
+from rgd_repro.plots.densities import COLOURS, add_scale, draw
+from rgd_repro.plots.labels import label
 from rgd_repro.plots.panels import Panel
-
-LABELS = {
-    "no_motion": "No motion",
-    "exact_ot": "Exact optimal transport",
-    "one_block": "One block",
-    "rcpm_free": "RCPM, with no penalty",
-    "rcpm": "RCPM",
-}
 
 
 def _km(values: xr.DataArray) -> str:
@@ -38,7 +32,6 @@ def scores(result: xr.Dataset) -> pd.DataFrame:
             "KL": flows.spread(one["kl"]),
             "Standard error of KL": flows.short(one["kl_error"].max()),
         },
-        labels=LABELS,
     )
 
 
@@ -48,14 +41,14 @@ def continents(result: xr.Dataset) -> pd.DataFrame:
     def cells(one: xr.Dataset) -> dict[str, str]:
         return {key: _km(own.mean()) for key, own in one["continent_error_km"].groupby("continent")}
 
-    return flows.table(result, cells, labels=LABELS)[result["continent"].values]
+    return flows.table(result, cells)[result["continent"].values]
 
 
 def checks(result: xr.Dataset) -> pd.DataFrame:
     """The worst of all seeds. A fold would make the determinant negative. The mass is the integral
     of the density on a lattice, and the round trip is in radians."""
     fitted = result.drop_sel(model=["no_motion", "exact_ot"], errors="ignore")
-    return flows.table(fitted, flows.check_cells, labels=LABELS)
+    return flows.table(fitted, flows.check_cells)
 
 
 def _vectors(one: xr.Dataset, kind: str) -> np.ndarray:
@@ -85,7 +78,7 @@ def parting(result: xr.Dataset) -> pd.DataFrame:
             "The middles part by": _km(xr.DataArray(_apart(one, end) - _apart(one, "then"))),
         }
 
-    rows = flows.table(result, cells, labels=LABELS).replace("nan%", "–")
+    rows = flows.table(result, cells).replace("nan%", "–")
     rows.loc["The true motion"] = cells(result, "true_", "today")
     return rows
 
@@ -94,7 +87,7 @@ def every_seed(result: xr.Dataset) -> pd.DataFrame:
     """The error in km."""
     rows = {}
     for name in filter(result.__contains__, ("error_km", "curve_error_km")):
-        for words, one in flows.each(result[name], result, LABELS):
+        for words, one in flows.each(result[name], result):
             seeds = one[name][one[name].dims[0]].values
             rows[words] = {f"seed {s}": _km(own) for s, own in zip(seeds, one[name], strict=True)}
     return pd.DataFrame(rows).T.fillna("")
@@ -105,9 +98,9 @@ def _densities(panels: dict[str, tuple[xr.DataArray, xr.DataArray]]) -> Figure:
     figure, every = maps.atlas(list(panels))
     norm = Normalize(0, 1.3 * max(density.quantile(0.9).item() for density, _ in panels.values()))
     for axes, (density, land) in zip(every, panels.values(), strict=True):
-        flows.draw(axes, density, norm)
+        draw(axes, density, norm)
         maps.coast(axes, land, "0.1")
-    flows.add_scale(figure, every, norm, shrink=0.6)
+    add_scale(figure, every, norm, shrink=0.6)
     return figure
 
 
@@ -119,7 +112,7 @@ def figure_4(result: xr.Dataset) -> Figure:
         {
             f"{result['age_ma'].item():g} Ma": (result["base_density"], then),
             "Today": (result["target_density"], today),
-            f"The old land, moved by {LABELS[name]}": (result["density"], today),
+            f"The old land, moved by {label(name)}": (result["density"], today),
         }
     )
 
@@ -162,11 +155,11 @@ def figure_6(result: xr.Dataset) -> Figure:
 def errors(result: xr.Dataset) -> Figure:
     """The first seed's error at each place of today's land, on a square-root scale."""
     means = result["sample_error_km"].mean("sample").to_series()
-    figure, every = maps.atlas([f"{LABELS[name]}: {km:,.0f} km" for name, km in means.items()])
+    figure, every = maps.atlas([f"{label(name)}: {km:,.0f} km" for name, km in means.items()])
     top = max(100, np.nan_to_num(result["sample_error_km"]).max())
     style = {
         "norm": PowerNorm(0.5, 0, top),
-        "cmap": flows.COLOURS,
+        "cmap": COLOURS,
         "s": 1.2e4 / result.sizes["sample"],
     }
     for axes, own in zip(every, result["sample_error_km"], strict=True):
@@ -184,19 +177,13 @@ def ages(result: xr.Dataset) -> Figure:
     for name in errors["model"].values:
         own = errors.sel(model=name)
         x, low, high = own["curve_age"], own.min("curve_seed"), own.max("curve_seed")
-        (line,) = axes.plot(x, own.mean("curve_seed"), "o-", markersize=4, label=LABELS[name])
+        (line,) = axes.plot(x, own.mean("curve_seed"), "o-", markersize=4, label=label(name))
         axes.fill_between(x, low, high, alpha=0.2, linewidth=0, color=line.get_color())
         if name == "no_motion":
             axes.plot(x, low / 2, "--", color=line.get_color())
     axes.set(xlabel="age (Ma)", ylabel="error (km)", ylim=(0, None))
     figure.legend(loc="outside right center")
     return figure
-
-
-def print_metrics(result: xr.Dataset) -> None:
-    """Means over seeds, coarse enough for nbval to compare between machines."""
-    means = result[["error_km", "kl"]].mean("seed", skipna=False).to_dataframe()
-    print(means.round({"error_km": -2, "kl": 1}).to_string())
 
 
 def _has(*models: str) -> Callable[[xr.Dataset], bool]:

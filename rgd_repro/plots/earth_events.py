@@ -5,7 +5,8 @@ import xarray as xr
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
-from rgd_repro.plots import flows, held_out, maps
+from rgd_repro.plots import held_out, maps
+from rgd_repro.plots.densities import COLOURS, draw
 from rgd_repro.plots.panels import Panel
 
 SCALE = "density per steradian"
@@ -21,7 +22,7 @@ def densities(result: xr.Dataset) -> Figure:
         one = result.isel(events=row)
         north, east = np.nonzero(one["recorded"].values)
         maps.dots(left, one["latitude"].values[north], one["longitude"].values[east], s=2, c="C3")
-        flows.draw(right, one["density"], norm)
+        draw(right, one["density"], norm)
     for axes in every:
         maps.coast(axes, maps.todays_land())
     shrink = 0.8 / len(names) ** 0.5
@@ -40,7 +41,7 @@ def close_up(result: xr.Dataset) -> Figure:
     north, east = np.nonzero(one["close_recorded"].values)
     left.scatter(x[east], y[north], s=3, c="C3", linewidths=0)
     norm = LogNorm(density.max().item() / 1e4, density.max().item())
-    drawn = right.pcolormesh(x, y, density, norm=norm, cmap=flows.COLOURS, rasterized=True)
+    drawn = right.pcolormesh(x, y, density, norm=norm, cmap=COLOURS, rasterized=True)
     for axes in every:
         axes.set(aspect=1, xlabel="km east", ylabel="km north")
         axes.locator_params(nbins=5)

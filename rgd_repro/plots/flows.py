@@ -1,33 +1,15 @@
-"""The tables and pictures that the flow chapters share. Each panel's docstring is its caption."""
+"""The tables and curves that the flow chapters share. Each panel's docstring is its caption."""
 
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import pandas as pd
 import xarray as xr
-from matplotlib.axes import Axes
-from matplotlib.cm import ScalarMappable
-from matplotlib.colors import Normalize, PowerNorm
 from matplotlib.figure import Figure
 
 from rgd_repro.data.papers import reported
+from rgd_repro.plots.labels import label
 from rgd_repro.plots.panels import Panel
-
-COLOURS = "rocket_r"
-
-_LABELS = {
-    "mobius": "Möbius-spline",
-    "rcpm": "RCPM",
-    "rcpm_best": "RCPM, our recipe",
-    "rcpm_compiled": "RCPM, compiled",
-}
-
-
-def label(model: str) -> str:
-    plain = model.removesuffix("_scheduled")
-    name = _LABELS.get(plain, plain.replace("radial_", "Radial ").replace("x", " × "))
-    return name + ", our schedule" * (plain != model)
 
 
 def short(value: float | xr.DataArray) -> str:
@@ -44,16 +26,14 @@ def spread(values: xr.DataArray) -> str:
     return short(values.mean()) + f" ± {short(values.std())}" * (values.count().item() > 1)
 
 
-def each(
-    metric: xr.DataArray, result: xr.Dataset, labels: Mapping[Any, str] = _LABELS
-) -> Iterator[tuple[str, xr.Dataset]]:
+def each(metric: xr.DataArray, result: xr.Dataset) -> Iterator[tuple[str, xr.Dataset]]:
     """The result at each label of the metric's dimensions, but for seeds, with that in words."""
     dims = [str(dim) for dim in metric.dims if not str(dim).endswith("seed")]
     dims.sort(key=lambda dim: not dim.endswith("model"))
     for index in np.ndindex(*(result.sizes[dim] for dim in dims)):
         one = result.isel(dict(zip(dims, index, strict=True)))
         own = {dim: one[dim].item() for dim in dims}
-        yield ", ".join(labels.get(v) or _words(dim, v) for dim, v in own.items()), one
+        yield ", ".join(_words(dim, v) for dim, v in own.items()), one
 
 
 def _words(dim: str, value: str | float) -> str:
@@ -70,13 +50,9 @@ def study(result: xr.Dataset, prefix: str) -> xr.Dataset:
     return result[list(names)].rename(names)
 
 
-def table(
-    result: xr.Dataset,
-    *columns: Callable[[xr.Dataset], dict[str, str]],
-    labels: Mapping[Any, str] = _LABELS,
-) -> pd.DataFrame:
+def table(result: xr.Dataset, *columns: Callable[[xr.Dataset], dict[str, str]]) -> pd.DataFrame:
     rows = {}
-    for name, one in each(result["diverged"], result, labels):
+    for name, one in each(result["diverged"], result):
         if failed := int(one["diverged"].sum()):
             name += f", {failed} of {one['diverged'].size} diverged"
         rows[name] = {key: text for cells in columns for key, text in cells(one).items()}
@@ -142,36 +118,6 @@ def curves(result: xr.Dataset) -> Figure:
     axes.set(xscale=scale, yscale=scale, xlabel="step", ylabel="KL")
     figure.legend(loc="outside right center")
     return figure
-
-
-def draw(axes: Axes, values: xr.DataArray, norm: Normalize, colours: str = COLOURS) -> None:
-    """A grid on a Mollweide map, or on the torus's square."""
-    y, x = (values[dim].values for dim in values.dims)
-    if "latitude" in values.dims:
-        x, y = np.radians(x), np.radians(y)
-        axes.set(xticks=[], yticks=[])
-    else:
-        ticks, names = [0, np.pi, 2 * np.pi], ["0", "π", "2π"]
-        axes.set(xticks=ticks, yticks=ticks, xticklabels=names, yticklabels=names, aspect=1)
-    axes.grid(False)
-    axes.pcolormesh(x, y, values, norm=norm, cmap=colours, rasterized=True)
-
-
-def add_scale(figure: Figure, axes: list[Axes], norm: Normalize, **options: Any) -> None:
-    scale, ticks = ScalarMappable(norm, COLOURS), norm.inverse(np.array([0, 0.5, 1]))
-    figure.colorbar(
-        scale, ax=axes, label="density", ticks=ticks, format="%.2g", extend="max", **options
-    )
-
-
-def density_norm(target: xr.DataArray) -> Normalize:
-    return PowerNorm(0.5, 0, target.max().item())
-
-
-def print_metrics(result: xr.Dataset) -> None:
-    """Means over seeds to one decimal: coarse enough for nbval to compare between machines."""
-    means = result[["kl", "ess", "mass"]].mean("seed", skipna=False)
-    print(means.to_dataframe().to_string(float_format="{:.1f}".format))
 
 
 PANELS = {

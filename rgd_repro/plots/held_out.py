@@ -8,19 +8,14 @@ import xarray as xr
 
 from rgd_repro.data.papers import reported
 from rgd_repro.plots import flows
+from rgd_repro.plots.labels import label
 from rgd_repro.plots.panels import Panel
 
-LABELS = {
-    "rcpm": "RCPM of Figure 7",
-    "rcpm_best": "RCPM, our recipe",
-    "rcpm_average": "An average of our flows",
-    "kde": "Kernels, one width",
-    "kde_mixture": "Kernels, mixed widths",
-    "kde_leaky": "The same, tuned on repeats too",
-    "score_based": "Score-based (De Bortoli et al.)",
-    "diffusion": "Diffusion (Huang et al.)*",
-    "flow_matching": "Flow matching (Chen and Lipman)*",
-}
+_OTHER_PAPERS = ["score_based", "diffusion", "flow_matching"]
+
+
+def _label(model: str) -> str:
+    return label(model) + " of Figure 7" * (model == "rcpm")
 
 
 def _nll(values: xr.DataArray) -> str:
@@ -36,7 +31,7 @@ def _rows(result: xr.Dataset) -> dict[str, xr.Dataset]:
         own = result.sel(split="test", protocol=protocol, model=model)
         kind = f"{protocol} split" if "usual" in result["protocol"] else ""
         for words, one in flows.each(own["nll"].count("events"), own):
-            rows[", ".join(filter(None, (LABELS[model], kind, words)))] = one
+            rows[", ".join(filter(None, (_label(model), kind, words)))] = one
     return rows
 
 
@@ -52,9 +47,9 @@ def scores(result: xr.Dataset) -> pd.DataFrame:
     for name, one in _rows(result).items():
         rows[name] = {events: _nll(own["nll"]) for events, own in _by_events(one).items()}
     theirs = pd.DataFrame(reported("held_out")["nll"].sel(statistic="mean").to_pandas())
-    theirs = theirs.reindex(index=list(LABELS), columns=result["events"].values).dropna(how="all")
+    theirs = theirs.reindex(index=_OTHER_PAPERS, columns=result["events"].values).dropna(how="all")
     for model, values in theirs.iterrows():
-        rows[LABELS[model]] = {k: "–" if np.isnan(v) else f"{v:.2f}" for k, v in values.items()}
+        rows[_label(model)] = {k: "–" if np.isnan(v) else f"{v:.2f}" for k, v in values.items()}
     rows["Points"] = {k: f"{int(v['count'].max()):,}" for k, v in _by_events(result).items()}
     if "usual" in result["protocol"]:
         usual = _by_events(result.sel(protocol="usual"))
@@ -67,7 +62,7 @@ def checks(result: xr.Dataset) -> pd.DataFrame:
     """The worst of all fits. A fold would make the determinant negative. The round trip is in
     radians."""
     rows = {
-        LABELS[model]: {
+        _label(model): {
             "Smallest determinant": flows.short(one["smallest_determinant"].min()),
             "Round trip": flows.short(one["round_trip"].max()),
             "Most steps": f"{one['steps_run'].max().item():,.0f}",
@@ -86,12 +81,6 @@ def every_seed(result: xr.Dataset) -> pd.DataFrame:
         for events, own in _by_events(one).items()
     }
     return pd.DataFrame(rows, [f"seed {seed}" for seed in result["seed"].values]).T
-
-
-def print_metrics(result: xr.Dataset) -> None:
-    """Test NLLs over seeds to one decimal: coarse enough for nbval to compare between machines."""
-    means = result["nll"].sel(split="test").mean("seed", skipna=False)
-    print(means.to_series().to_string(float_format="{:.1f}".format))
 
 
 def _has_flows(result: xr.Dataset) -> bool:

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 from rgd_repro.data.papers import reported
 from rgd_repro.plots import latents, lineages, tables
+from rgd_repro.plots.labels import label
 from rgd_repro.plots.panels import Panel
 
 METRICS = {"pearson": "Pearson", "spearman": "Spearman", "f1": "F1"}
@@ -57,7 +58,7 @@ def in_paper(result: xr.Dataset) -> pd.DataFrame:
     book."""
     paper = reported("hmtdna")
     rows = {
-        (f"{_DATA['mitomap']}, {reference}", tables.label(model)): [
+        (f"{_DATA['mitomap']}, {reference}", label(model)): [
             tables.printed(paper[key].sel(model=model, split=reference)) for key in METRICS
         ]
         for reference in ("rCRS", "RSRS")
@@ -169,7 +170,7 @@ def figure_5(result: xr.Dataset) -> Figure:
     figure = Figure((side * columns, (side + 0.1) * rows))
     for number, (model, reference) in enumerate(cases, 1):
         axes = figure.add_subplot(rows, columns, number)
-        axes.set_title(f"{tables.label(model)}: {_data(result)}, {reference}")
+        axes.set_title(f"{label(model)}: {_data(result)}, {reference}")
         one = result.sel(model=model, reference=reference)
         if one["diverged"].isel(seed=0):
             latents.mark_diverged(axes)
@@ -178,7 +179,7 @@ def figure_5(result: xr.Dataset) -> Figure:
         place = one["latent_manifold"].item(), one["latent_curvature"].item(), view
         plane, *_ = latents.flatten(one["latent"].values, *place)
         lineages.draw(axes, result, plane, view == "Klein", 9 if columns == 1 else 8)
-    return figure
+    return latents.name_axes(figure)
 
 
 def figure_s3(result: xr.Dataset) -> Figure:
@@ -202,11 +203,7 @@ def figure_s3(result: xr.Dataset) -> Figure:
         lineages.draw(axes, own, plane, True)
         figures = (one[f"grid_{name}"].item() for name in ("spearman", "tree_spearman", "f1"))
         axes.set_xlabel("ρ {:.2f}, tree {:.2f}, F1 {:.2f}".format(*figures))
-    return figure
-
-
-def print_metrics(result: xr.Dataset) -> None:
-    tables.print_means(result.isel(reference=[0]), "spearman", "f1")
+    return latents.name_axes(figure, "Klein")
 
 
 def _has(name: str) -> Callable[[xr.Dataset], bool]:

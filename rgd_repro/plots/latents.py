@@ -94,6 +94,13 @@ def mark_diverged(axes: Axes) -> None:
     axes.set_box_aspect(1)
 
 
+def name_axes(figure: Figure, view: str = "latent") -> Figure:
+    """For a gallery of maps, whose coordinates have no unit."""
+    figure.supxlabel(f"first {view} coordinate", size="medium")
+    figure.supylabel(f"second {view} coordinate", size="medium")
+    return figure
+
+
 def add_key(figure: Figure, result: xr.Dataset) -> Figure:
     if "node_level" in result:
         levels = int(result["node_level"].max()) + 1

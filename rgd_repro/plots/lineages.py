@@ -19,10 +19,10 @@ MOST_DRAWN = 100_000
 
 
 def _palette(result: xr.Dataset) -> np.ndarray:
-    """A colour for each clade, far from its neighbours'; then, at −1, that of no clade."""
-    hues = np.arange(result.sizes["clade"]) * 0.382 % 1
-    own = [sns.husl_palette(1, hue, l=0.5 + 0.1 * (n % 3))[0] for n, hue in enumerate(hues)]
-    return np.array([*own, (0.45, 0.5, 0.6)])
+    """The theme's hues for the clades, darker and then paler; and at −1 the grey of no clade."""
+    hues = np.delete(sns.color_palette("colorblind"), 7, 0)
+    shades = np.concatenate([hues, 0.6 * hues, 0.4 + 0.6 * hues])
+    return np.vstack([np.resize(shades, (result.sizes["clade"], 3)), (0.58, 0.58, 0.58)])
 
 
 def _name(clade: str) -> str:

@@ -9,7 +9,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.ndimage import gaussian_filter
 
-from rgd_repro.files import SHIPPED
+from rgd_repro.files import RESULTS
+
+
+def name_axes(axes: Axes) -> None:
+    axes.set_xlabel("longitude", size="small", labelpad=2)
+    axes.set_ylabel("latitude", size="small", labelpad=2)
 
 
 def atlas(titles: list[str], columns: int = 2, width: float = 9.5) -> tuple[Figure, list[Axes]]:
@@ -20,14 +25,14 @@ def atlas(titles: list[str], columns: int = 2, width: float = 9.5) -> tuple[Figu
     for number, title in enumerate(titles, 1):
         every.append(figure.add_subplot(rows, columns, number, projection="mollweide"))
         every[-1].set(xticks=[], yticks=[], title=title)
+        name_axes(every[-1])
     return figure, every
 
 
 @cache
 def todays_land() -> xr.DataArray:
     """The plate model's, from the published result, so that a map needs no download."""
-    path = SHIPPED / "book/results/best/continental_drift.nc"
-    with xr.open_dataset(path, engine="h5netcdf") as result:
+    with xr.open_dataset(RESULTS / "best/continental_drift.nc", engine="h5netcdf") as result:
         return result["land_today"].load()
 
 

@@ -37,18 +37,49 @@ def page(name: str, data: dict) -> str:
     return Path(__file__).with_name(name).read_text("utf-8").replace("DATA", text)
 
 
+def scrolling(table: str) -> str:
+    return f'<div class="scroll" tabindex="0">{table}</div>'
+
+
+def captioned(body: str, caption: str) -> str:
+    caption = caption and f"<figcaption>{caption}</figcaption>"
+    return f'<figure class="result tex2jax_ignore mathjax_ignore">{body}{caption}</figure>'
+
+
+def _described(figure: Figure) -> str:
+    """What a figure's parts are called, and what their axes show, for readers who cannot see it."""
+    plots = [axes for axes in figure.axes if axes.get_label() != "<colorbar>"]
+    kinds = {
+        "Parts": [axes.get_title() for axes in plots],
+        "Across": [figure.get_supxlabel()] * bool(figure.get_supxlabel())
+        or [axes.get_xlabel() for axes in plots],
+        "Up": [figure.get_supylabel(), *(axes.get_ylabel() for axes in plots)],
+    }
+    words = {kind: "; ".join(dict.fromkeys(filter(None, own))) for kind, own in kinds.items()}
+    return " ".join(" ".join(f"{kind}: {own}." for kind, own in words.items() if own).split())
+
+
 @dataclass(frozen=True)
 class Rendered:
     content: bytes | str | pd.DataFrame  # a PNG, a page of its own, or a table
     title: str
     caption: str
+    description: str = ""
 
-    def html(self, address: Callable[[bytes], str] | None = None) -> str:
-        """All text is escaped. A picture with no ``address`` gives its caption alone."""
+    @property
+    def alt(self) -> str:
+        return f"{self.title}. {self.description or self.caption}"
+
+    def _ipython_display_(self) -> None:
+        if isinstance(self.content, bytes):
+            display(Image(self.content, alt=self.alt))
+        display(HTML(self.html()))
+
+    def html(self, address: Callable[[bytes], str] | None = None, links: str = "") -> str:
+        """All is escaped but ``links``. A picture with no ``address`` gives its caption alone."""
         body = ""
         if isinstance(self.content, pd.DataFrame):
-            table = self.content.to_html(border=0, index_names=False, justify="left")
-            body = f'<div class="scroll" tabindex="0">{table}</div>'
+            body = scrolling(self.content.to_html(border=0, index_names=False, justify="left"))
         elif isinstance(self.content, str):
             page, title = escape(self.content), escape(self.title)
             size = 'style="width: 100%; height: 520px; border: 0"'
@@ -57,9 +88,8 @@ class Rendered:
             )
         elif address:
             link = address(self.content)
-            body = f'<a href="{link}"><img src="{link}" alt="{escape(self.title)}"></a>'
-        caption = f"<figcaption><b>{escape(self.title)}.</b> {escape(self.caption)}</figcaption>"
-        return f'<figure class="result tex2jax_ignore mathjax_ignore">{body}{caption}</figure>'
+            body = f'<a href="{link}"><img src="{link}" alt="{escape(self.alt)}"></a>'
+        return captioned(body, f"<b>{escape(self.title)}.</b> {escape(self.caption)} {links}")
 
 
 @dataclass(frozen=True)
@@ -88,17 +118,21 @@ class Panel:
             made.savefig(
                 png, format="png", dpi=dpi, bbox_inches="tight", metadata={"Software": None}
             )
-        return Rendered(png.getvalue(), self.title, caption)
+        return Rendered(png.getvalue(), self.title, caption, _described(made))
 
 
-def _origin(result: xr.Dataset) -> pd.DataFrame:
+def changes(result: xr.Dataset) -> str:
+    changed = json.loads(result.attrs["changed"])
+    return ", ".join(f"{key} = {value}" for key, value in changed.items()) or "none"
+
+
+def origin(result: xr.Dataset) -> pd.DataFrame:
     """From the dataset's attributes."""
     own = result.attrs
-    changed = ", ".join(f"{key} = {value}" for key, value in json.loads(own["changed"]).items())
     lines = {
         "Data": own["data"],
         "Profile": own["profile"],
-        "Changed parameters": changed or "none",
+        "Changed parameters": changes(result),
         "Seeds": ", ".join(map(str, result["seed"].values)),
         "Hardware": own["hardware"],
         "Time": f"{own['wall_time_s']:,.0f} s" + " since it was resumed" * bool(own["resumed"]),
@@ -109,15 +143,12 @@ def _origin(result: xr.Dataset) -> pd.DataFrame:
 
 
 def panels_of(experiment: str) -> dict[str, Panel]:
-    origin = Panel("How this result was made", _origin, whole_sweep=True)
-    return {"origin": origin} | import_module(f"rgd_repro.plots.{experiment}").PANELS
+    made = Panel("How this result was made", origin, whole_sweep=True)
+    return {"origin": made} | import_module(f"rgd_repro.plots.{experiment}").PANELS
 
 
 def show(result: xr.Dataset, *names: str) -> None:
     """Display panels in a notebook, leaving out those that this result has no data for."""
     for panel in map(panels_of(result.attrs["experiment"]).__getitem__, names):
         if panel.suits(result):
-            rendered = panel.render(result, dpi=80)
-            if isinstance(rendered.content, bytes):
-                display(Image(rendered.content, alt=rendered.title))
-            display(HTML(rendered.html()))
+            display(panel.render(result, dpi=80))

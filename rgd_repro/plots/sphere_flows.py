@@ -9,6 +9,9 @@ from matplotlib.ticker import NullLocator
 
 from rgd_repro.data.papers import reported
 from rgd_repro.plots import flows
+from rgd_repro.plots.densities import add_scale, density_norm, draw
+from rgd_repro.plots.labels import label
+from rgd_repro.plots.maps import name_axes
 from rgd_repro.plots.panels import Panel
 
 ABLATED = {"gamma": "γ", "blocks": "blocks", "components": "components", "layers": "layers"}
@@ -21,20 +24,20 @@ def _maps(result: xr.Dataset, norm: Normalize) -> Figure:
     rows = -(-(len(models) + 1) // columns)
     figure = Figure((9, rows * (4 / columns + 0.35)))
     names, maps = (
-        ("Target", *map(flows.label, models)),
+        ("Target", *map(label, models)),
         (result["target_density"], *result["density"]),
     )
     for number, (name, values) in enumerate(zip(names, maps, strict=True), 1):
-        flows.draw(axes := figure.add_subplot(rows, columns, number, **MAP), values, norm)
+        draw(axes := figure.add_subplot(rows, columns, number, **MAP), values, norm)
         axes.set_title(name)
-    flows.add_scale(figure, figure.axes, norm, shrink=0.8)
+    add_scale(figure, figure.axes, norm, shrink=0.8)
     return figure
 
 
 def four_modes(result: xr.Dataset) -> Figure:
     """The first seed's exact density, not a kernel estimate of its samples, on Mollweide's
     equal-area map. The colour scale is a square root."""
-    return _maps(result, flows.density_norm(result["target_density"]))
+    return _maps(result, density_norm(result["target_density"]))
 
 
 def checkerboard(result: xr.Dataset) -> Figure:
@@ -68,7 +71,7 @@ def timing(result: xr.Dataset) -> pd.DataFrame:
         ours, theirs = 1e3 * result["step_s"].sel(timed=name), ""
         if name in paper["model"]:
             theirs = "{:.2f} ± {:.2f}".format(*paper.sel(model=name).values)
-        rows[flows.label(name)] = (f"{ours.mean().item():.2f} ± {ours.std().item():.2f}", theirs)
+        rows[label(name)] = (f"{ours.mean().item():.2f} ± {ours.std().item():.2f}", theirs)
     return pd.DataFrame(rows, ["Here", "The paper"]).T
 
 
@@ -97,19 +100,20 @@ def warp(result: xr.Dataset) -> Figure:
     figure = Figure((9, 4.7))
     base, potential, mesh, density = figure.subplots(2, 2, subplot_kw=MAP).flat
     turned = result.roll(longitude=result.sizes["longitude"] // 2)
-    norm = flows.density_norm(result["warp_density"])
-    flows.draw(base, turned["warp_base"], norm)
-    flows.draw(potential, turned["warp_potential"], Normalize(), "viridis")
-    flows.draw(density, turned["warp_density"], norm)
+    norm = density_norm(result["warp_density"])
+    draw(base, turned["warp_base"], norm)
+    draw(potential, turned["warp_potential"], Normalize(), "viridis")
+    draw(density, turned["warp_density"], norm)
     for x, y, z in result["warp_mesh"].transpose("warp_line", "xyz", ...).values:
         longitude = np.arctan2(-y, -x)
         longitude[1:][abs(np.diff(longitude)) > 1] = np.nan  # no line across the map's edge
         mesh.plot(longitude, np.arcsin(z.clip(-1, 1)), color="C0", linewidth=0.5)
     mesh.set(xticks=[], yticks=[], title="The warped mesh")
+    name_axes(mesh)
     base.set_title("The base")
     potential.set_title("The potential")
     density.set_title(f"The result, at KL {flows.short(result['warp_kl'])}")
-    flows.add_scale(figure, figure.axes, norm, shrink=0.6)
+    add_scale(figure, figure.axes, norm, shrink=0.6)
     return figure
 
 

@@ -7,39 +7,12 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from rgd_repro.data.papers import reported
-from rgd_repro.experiments.decoders.parameters import OPTIMISED
+from rgd_repro.data.papers import gaps, reported
+from rgd_repro.plots.labels import label
 from rgd_repro.plots.panels import swept
 
 METRICS = {"pearson": "Pearson", "spearman": "Spearman", "mae": "MAE", "mse": "MSE"}
 SPLITS = ("train", "test")
-
-_LABELS = {
-    "euclidean": "Euclidean ℝ²",
-    "euclidean_3": "Euclidean ℝ³",
-    "sphere": "Sphere S²",
-    "torus": "Torus S¹ × S¹",
-    "circle": "Circle S¹",
-    "svae": "S-VAE, sphere",
-    "dvae_sphere": "ΔVAE, sphere",
-    "dvae_torus": "ΔVAE, torus",
-    "pca_angle": "Principal-component angle",
-    "umap": "UMAP",
-    "hamming": "The variants themselves",
-    "saved": "The saved model",
-    "isotropic_1.0": "Lorentz, isotropic σ = 1.0",
-    "pvae": "P-VAE",
-    "pvae_shallow": "P-VAE, one hidden layer",
-    "paper": "The authors' recipe",
-    "best": "Our recipe",
-    "best_start": "Our start alone",
-}
-
-
-def label(model: str) -> str:
-    if model.endswith(OPTIMISED):
-        return f"{label(model.removesuffix(OPTIMISED))}, optimised latents"
-    return _LABELS.get(model, model.replace("lorentz_", "Lorentz, σ = "))
 
 
 def spread(values: xr.DataArray, digits: int = 2) -> str:
@@ -49,18 +22,11 @@ def spread(values: xr.DataArray, digits: int = 2) -> str:
     return f"{values.mean().item():.{digits}f}±{values.std().item():.{digits}f}"
 
 
-def gaps(result: xr.Dataset) -> xr.Dataset:
-    """Each cell's distance from the paper's, over the larger of 0.03 and two of its deviations."""
-    paper = reported(result.attrs["experiment"])
-    allowed = (2 * paper.sel(statistic="std", drop=True)).clip(min=0.03)
-    ours = result[list(METRICS)].mean("seed")
-    return abs(ours - paper.sel(statistic="mean", drop=True)) / allowed
-
-
 def is_comparable(result: xr.Dataset) -> bool:
     """Whether the result has the paper's data and one of its models."""
     on_their_data = json.loads(result.attrs["parameters"])["data"] in ("authors", "fibroblasts")
-    return on_their_data and gaps(result).sizes["model"] > 0
+    theirs = reported(result.attrs["experiment"])["model"]
+    return on_their_data and bool(result["model"].isin(theirs).any())
 
 
 def _cells(one: xr.Dataset) -> dict[tuple[str, str], str]:
@@ -98,7 +64,8 @@ def printed(values: xr.DataArray) -> str:
 def beside_paper(result: xr.Dataset) -> pd.DataFrame:
     """Mean ± standard deviation over seeds, above the paper's. A † marks a mean that is farther
     from the paper's than both 0.03 and two of the paper's standard deviations."""
-    paper, gap, rows = reported(result.attrs["experiment"]), gaps(result), {}
+    experiment, rows = result.attrs["experiment"], {}
+    paper, gap = reported(experiment), gaps(result[list(METRICS)], experiment)
     for model in (m for m in result["model"].values if m in gap["model"]):
         one = result.sel(model=model)
         failed = int(one["diverged"].sum())
@@ -122,13 +89,3 @@ def seed_rows(result: xr.Dataset, metrics: dict[str, str]) -> pd.DataFrame:
 def every_seed(result: xr.Dataset) -> pd.DataFrame:
     """Test metrics, and the epochs that each model trained before it stopped."""
     return seed_rows(result.sel(split="test", drop=True), METRICS)
-
-
-def print_means(result: xr.Dataset, *metrics: str) -> None:
-    """Test means to one decimal: coarse enough for nbval to compare between machines."""
-    means = result[list(metrics)].sel(split="test", drop=True).mean("seed", skipna=False)
-    print(means.to_dataframe().to_string(float_format="{:.1f}".format))
-
-
-def print_metrics(result: xr.Dataset) -> None:
-    print_means(result, "pearson", "mse")

@@ -10,27 +10,31 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
 from rgd_repro.plots import flows, held_out
+from rgd_repro.plots.densities import add_scale, density_norm, draw
+from rgd_repro.plots.labels import label
 from rgd_repro.plots.panels import Panel, swept
 
 MOST_COLUMNS, MOST_PAIRS = 6, 8
 
 
 def densities(result: xr.Dataset) -> Figure:
-    """The exact target above the first seed's density, with θ₁ across and θ₂ up. Each column has
-    its own square-root scale."""
+    """The exact target above the first seed's density. Each column has its own
+    square-root scale."""
     cases = list(flows.each(result["target_density"].max(("theta_1", "theta_2")), result))
     cases, models = cases[:MOST_COLUMNS], result["model"].values
     side = min(2.6, 9 / len(cases))
     figure = Figure((side * len(cases) + 0.6, side * (len(models) + 1) + 0.8))
     grid = figure.subplots(len(models) + 1, len(cases), squeeze=False, sharex=True, sharey=True)
     for (name, one), column in zip(cases, grid.T, strict=True):
-        norm = flows.density_norm(one["target_density"])
+        norm = density_norm(one["target_density"])
         for axes, values in zip(column, (one["target_density"], *one["density"]), strict=True):
-            flows.draw(axes, values, norm)
+            draw(axes, values, norm)
         column[0].set_title(name.replace(", ", "\n"))
-        flows.add_scale(figure, list(column), norm, orientation="horizontal", shrink=0.8)
-    for axes, name in zip(grid[:, 0], ("Target", *map(flows.label, models)), strict=True):
-        axes.set_ylabel(name)
+        add_scale(figure, list(column), norm, orientation="horizontal", shrink=0.8)
+    for axes, name in zip(grid[:, 0], ("Target", *map(label, models)), strict=True):
+        axes.set_ylabel(f"{name}\nθ₂")
+    for axes in grid[-1]:
+        axes.set_xlabel("θ₁")
     return figure
 
 
@@ -56,10 +60,12 @@ def pairs(result: xr.Dataset) -> Figure:
     for pair, column in enumerate(grid.T):
         top = result["recorded"][pair].max().item()
         for axes, name in zip(column, ("recorded", "drawn"), strict=True):
-            flows.draw(axes, result[name][pair].clip(top / 1e3), LogNorm(top / 1e3, top))
+            draw(axes, result[name][pair].clip(top / 1e3), LogNorm(top / 1e3, top))
         column[0].set_title(f"{names[pair]},\n{names[pair + 1]}"[:60], parse_math=False)
     for axes, name in zip(grid[:, 0], ("Data", "Flow"), strict=True):
-        axes.set_ylabel(name)
+        axes.set_ylabel(f"{name}\nsecond angle")
+    for axes in grid[-1]:
+        axes.set_xlabel("first angle")
     return figure
 
 
@@ -81,10 +87,6 @@ def _of_rna(panel: Panel) -> Panel:
         return panel.make(rna.isel(dict.fromkeys(swept(result), 0), missing_dims="ignore"))
 
     return Panel(f"RNA torsions: {panel.title[0].lower()}{panel.title[1:]}", make, "rna_nll", True)
-
-
-def print_metrics(result: xr.Dataset) -> None:
-    (held_out if _of_points(result) else flows).print_metrics(result)
 
 
 _SYNTHETIC = flows.PANELS | {

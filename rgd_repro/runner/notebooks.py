@@ -27,6 +27,7 @@ class _ThisPython(AsyncKernelManager):
 def execute(experiment: str, out: Path, parameters: dict[str, Any]) -> None:
     """The notebook itself stores the dataset in ``out``; its executed copy then goes beside it."""
     logging.getLogger("papermill").setLevel(logging.ERROR)  # it warns of undeclared names
+    logging.getLogger("asyncio").setLevel(logging.CRITICAL)  # it prints a cell that Ctrl-C ended
     source = nbformat.read(SHIPPED / "notebooks" / f"{experiment}.ipynb", as_version=4)
     with tempfile.TemporaryDirectory() as scratch:  # papermill reads braces in a path as a template
         executed = Path(scratch) / f"{experiment}.ipynb"

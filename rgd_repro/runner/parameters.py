@@ -1,5 +1,6 @@
 """From a profile, a parameter file and ``--set`` to an experiment's checked parameters."""
 
+import json
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -8,12 +9,18 @@ import yaml
 
 from rgd_repro.experiments import NAMES
 from rgd_repro.experiments.parameters import Common
-from rgd_repro.files import SHIPPED
+from rgd_repro.files import RESULTS, SHIPPED
 from rgd_repro.settings import unknown, validate
 
 PROFILES = ("quick", "paper", "best")
 OWN_DATA = "own data"
 """What stands for the profile when a file is given and none is named: the parameters' defaults."""
+
+OPTIONS = ("profile", "device", "out", "workers", "scheduler")
+"""The variables of a notebook that say how to run it."""
+
+RELEASED = RESULTS / "profiles.json"
+"""The profiles as they were published, so that a run can name what a reader has edited."""
 
 MOST_BYTES = 2**16
 _PATHS = ("data", "genes", "onto")
@@ -79,6 +86,25 @@ def declared(experiment: str) -> type[Common]:
     return import_module(f"rgd_repro.experiments.{experiment}.parameters").Parameters
 
 
+def profiles(experiment: str) -> dict[str, dict[str, Any]]:
+    """What ``params/`` holds for an experiment: each profile, and the ``cost`` of each."""
+    path = SHIPPED / "params" / f"{experiment}.yaml"
+    found = {key: values or {} for key, values in read_file(path).items()}
+    for key, values in found.items():
+        if key not in (*PROFILES, "cost") or not isinstance(values, dict):
+            raise ValueError(
+                f"{path} has {key} outside a profile; indent it under {', '.join(PROFILES)}."
+            )
+    return found
+
+
+def edited(experiment: str, profile: str) -> set[str]:
+    """The parameters of a profile that differ in ``params/`` from the published ones."""
+    released = json.loads(RELEASED.read_text()).get(experiment, {}).get(profile, {})
+    now = profiles(experiment).get(profile, {})
+    return {key for key in now | released if now.get(key) != released.get(key)}
+
+
 def taking(changes: dict[str, Any]) -> list[str]:
     """The experiments that know every changed parameter and model; or else the nearest one.
 
@@ -105,7 +131,7 @@ def resolve(experiment: str, profile: str | None, changes: dict[str, Any]) -> tu
         profile = "quick" if changes.get("data") in (None, *model.data_sets) else OWN_DATA
     elif profile not in PROFILES:
         raise unknown("profile", profile, PROFILES)
-    usual = read_file(SHIPPED / "params" / f"{experiment}.yaml").get(profile, {})
+    usual = profiles(experiment).get(profile, {})
     gone = set(changes) | model.set_aside(changes)
     usual = {key: value for key, value in usual.items() if key not in gone}
     usual["sweep"] = {key: v for key, v in usual.get("sweep", {}).items() if key not in gone}

@@ -13,22 +13,21 @@ import joblib
 import xarray as xr
 from filelock import FileLock, Timeout
 
+from rgd_repro.cluster import on_cluster
 from rgd_repro.experiments.results import COPY, MODEL
 from rgd_repro.experiments.sweeps import sweep
 from rgd_repro.runner import provenance, storage
-from rgd_repro.runner.parameters import declared, resolve
+from rgd_repro.runner.parameters import OPTIONS, declared, edited, resolve
 from rgd_repro.tasks import resuming
-
-_OPTIONS = ("profile", "device", "out")
 
 
 def _changes(experiment: str, variables: dict[str, Any]) -> dict[str, Any]:
     """The variables that are parameters, with any misspelt ones: papermill only warns of those."""
-    known = [*declared(experiment).model_fields, *_OPTIONS]
+    known = [*declared(experiment).model_fields, *OPTIONS]
     return {
         name: value
         for name, value in variables.items()
-        if name not in (*_OPTIONS, "Out")
+        if name not in (*OPTIONS, "Out")
         and not name.startswith("_")
         and (name in known or isinstance(value, str | int | float | list | dict))
         and difflib.get_close_matches(name, known, 1)
@@ -36,21 +35,22 @@ def _changes(experiment: str, variables: dict[str, Any]) -> dict[str, Any]:
 
 
 def run_experiment(experiment: str, variables: dict[str, Any]) -> xr.Dataset:
-    """Run with a notebook's ``globals()``: ``profile``, ``device``, ``out`` and any parameters.
+    """Run with a notebook's ``globals()``: the ``OPTIONS``, and any parameters.
 
     The result is also written to ``out``. Until it is, ``out/.resume`` keeps the work so far.
     """
     changes = _changes(experiment, variables)
     profile, parameters = resolve(experiment, variables["profile"], changes)
-    device, out = variables["device"], Path(variables["out"])
+    device, out = variables["device"], storage.folder(variables["out"])
     written = [(out / f"{experiment}{suffix}").resolve() for suffix in storage.SUFFIXES]
     if Path(getattr(parameters, "data", "")).expanduser().resolve() in written:
         raise ValueError(f"data is a file that this run writes in {out}; choose another --out.")
+    changed = set(changes) | edited(experiment, profile)
     attributes: dict[str, Any] = provenance.record(device) | {
         "experiment": experiment,
         "profile": profile,
         "parameters": parameters.model_dump_json(),
-        "changed": json.dumps(parameters.model_dump(include=set(changes))),
+        "changed": json.dumps(parameters.model_dump(include=changed)),
     }
     run = import_module(f"rgd_repro.experiments.{experiment}.experiment").run
     work = out / ".resume" / f"{experiment}-{joblib.hash(attributes['parameters'])}"
@@ -62,7 +62,10 @@ def run_experiment(experiment: str, variables: dict[str, Any]) -> xr.Dataset:
         ) from None
     with lock, resuming(work):
         attributes["resumed"], start = int(work.exists()), time.perf_counter()
-        result = sweep(partial(run, device=device), parameters)
+        with on_cluster(variables.get("workers"), variables.get("scheduler")) as client:
+            result = sweep(partial(run, device=device), parameters)
+            if client:
+                attributes["hardware"] += f"; trained by {len(client.nthreads())} Dask worker(s)"
         result.attrs |= attributes | {"wall_time_s": time.perf_counter() - start}
         model, copy = (result[k].values.flat[0] if k in result else None for k in (MODEL, COPY))
         result = result.drop_vars([MODEL, COPY], errors="ignore")

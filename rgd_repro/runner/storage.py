@@ -1,5 +1,6 @@
 """Result files: one netCDF dataset an experiment, written whole and never over another."""
 
+import os
 from collections.abc import Callable
 from itertools import count
 from pathlib import Path
@@ -7,11 +8,20 @@ from typing import Any
 
 import xarray as xr
 
-from rgd_repro.files import atomic
+from rgd_repro.files import SHIPPED, atomic
 
 FORMAT_VERSION = 1
 SUFFIXES = (".nc", ".ipynb", ".safetensors", ".h5ad")
 """The files of a run: its dataset and notebook, and any model or annotated cells."""
+
+
+def folder(out: str | Path | None) -> Path:
+    """Where a run goes. By default that is ``runs/``, in which the book looks for it."""
+    top = SHIPPED if Path.cwd() == SHIPPED / "notebooks" else Path()  # JupyterLab works in there
+    path = Path(out or os.environ.get("RGD_REPRO_RUNS") or top / "runs")
+    if path.resolve().is_relative_to(SHIPPED.resolve() / "book"):
+        raise ValueError(f"{path} is among the published pages and results; choose another --out.")
+    return path
 
 
 def read(path: Path) -> xr.Dataset:

@@ -12,7 +12,7 @@ from rgd_repro.experiments.decoders.scores import Score, score_all
 from rgd_repro.experiments.sweeps import stack
 
 
-def _rows(samples: Samples) -> xr.Dataset:
+def tree_rows(samples: Samples) -> xr.Dataset:
     """Each row's split, and its place in the tree if there is one."""
     data = named.sample_split(samples.parts())
     if samples.names:
@@ -35,17 +35,19 @@ def run(parameters: Parameters, device: str = "auto") -> xr.Dataset:
         samples = branching.generate(**parameters.tree())
     else:
         samples = branching.load(parameters.data, parameters.data_seed)
-    train, validation, test = samples.split_values()
+    train, validation = samples.split_values()[:2]
     models = named.train(parameters, train, validation, device)
+    del train, validation  # copies, for which scoring a million rows has no room
 
     scored = score_all([Score(row, samples) for row in models.values()])
     scores = [
         score.assign(named.geometry(row[0]))
         for row, score in zip(models.values(), scored, strict=True)
     ]
-    parts = [stack(scores, "model", list(models)), _rows(samples)]
+    parts = [stack(scores, "model", list(models)), tree_rows(samples)]
 
     if name := named.featured(models, "lorentz_0.5"):  # Figure 3b's model
+        train, _, test = samples.split_values()
         parts.append(studies.equation_6(models[name][0], train).assign(featured=name))
         parts.append(studies.prior_samples(models[name][0], train, test))
     if parameters.grid_k and parameters.grid_noise:

@@ -17,8 +17,9 @@ from rgd_repro.estimator import RiemannianDecoder
 from rgd_repro.experiments.branching_diffusion.parameters import Parameters
 from rgd_repro.experiments.decoders import models as named
 from rgd_repro.experiments.decoders.scores import MOST_ROWS, Score, score_all
-from rgd_repro.experiments.sweeps import nest, stack
+from rgd_repro.experiments.sweeps import nest, prefixed, stack
 from rgd_repro.manifolds import Space
+from rgd_repro.tasks import side_by_side
 from rgd_repro.together import fit_all
 
 KINDS = ["isotropic", "listing"]
@@ -48,10 +49,6 @@ OTHER_DATA: dict[str, tuple[Callable[..., Samples], str]] = {
 }
 
 
-def _prefixed(data: xr.Dataset, prefix: str, *names: str) -> xr.Dataset:
-    return data[list(names)].rename({name: f"{prefix}_{name}" for name in names})
-
-
 def grid(parameters: Parameters, samples: Samples, device: str) -> xr.Dataset:
     """Figures 3c and S2: the first seed at each curvature and noise, scored on training rows."""
     shared = parameters.model_dump(include={"lr", "latent_lr"})
@@ -67,7 +64,7 @@ def grid(parameters: Parameters, samples: Samples, device: str) -> xr.Dataset:
     dims = {"grid_k": parameters.grid_k, "grid_noise": parameters.grid_noise}
     whole = nest(cells, dims).squeeze(["seed", "split"], drop=True)
     whole["latent"] = whole["latent"].astype("float32")
-    return _prefixed(whole, "grid", "pearson", "mse", "diverged", "latent")
+    return prefixed(whole[["pearson", "mse", "diverged", "latent"]], "grid")
 
 
 def noise_profile(ks: list[float]) -> xr.Dataset:
@@ -155,14 +152,16 @@ def umap(samples: Samples, seed: int) -> xr.Dataset:
 
 def other_data(seeds: list[int], device: str) -> xr.Dataset:
     """The estimator's defaults on test rows of other data, drawn anew for each seed."""
-    cases = []
-    for draw, manifold in OTHER_DATA.values():
-        scores = []
+
+    def case(name: str) -> xr.Dataset:
+        (draw, manifold), scores = OTHER_DATA[name], []
         for seed in seeds:
             samples = draw(seed=seed)
             model = RiemannianDecoder(manifold, seed=seed, device=device)
             fit_all([model], samples.values[samples.splits()["train"]])
             (score,) = score_all([Score([model], samples, ("test",))])
             scores.append(score.drop_dims("sample").drop_vars("axis"))
-        cases.append(xr.concat(scores, "seed").squeeze("split", drop=True))
-    return _prefixed(stack(cases, "case", list(OTHER_DATA)), "other", "pearson", "mse", "diverged")
+        return xr.concat(scores, "seed").squeeze("split", drop=True)
+
+    cases = side_by_side(case, OTHER_DATA)
+    return prefixed(stack(cases, "case", list(OTHER_DATA))[["pearson", "mse", "diverged"]], "other")

@@ -14,6 +14,7 @@ from rgd_repro.experiments.decoders import models as named
 from rgd_repro.experiments.decoders.scores import Score, score_all
 from rgd_repro.experiments.results import with_copy
 from rgd_repro.experiments.sweeps import stack
+from rgd_repro.tasks import side_by_side
 
 COLOURS = 32  # the known phase is stored only as one of so many classes
 
@@ -78,7 +79,8 @@ def run(parameters: Parameters, device: str = "auto") -> xr.Dataset:
     sources = parameters.sources()
     loaded = [load(source, parameters) for source in sources]
     labels = [source if source in parameters.data_sets else "own" for source in sources]
-    result = stack([_one(cells, parameters, device) for cells in loaded], "source", labels)
+    parts = side_by_side(partial(_one, parameters=parameters, device=device), loaded)
+    result = stack(parts, "source", labels)
     return result.assign_attrs(
         data=" ".join(cells.samples.note for cells in loaded),
         data_sha256=" ".join(cells.samples.sha256() for cells in loaded),

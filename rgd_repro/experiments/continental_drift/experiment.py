@@ -13,11 +13,12 @@ from rgd_repro.experiments.continental_drift import likelihood, maps, transports
 from rgd_repro.experiments.continental_drift.parameters import Parameters
 from rgd_repro.experiments.continental_drift.transports import Transport, carried
 from rgd_repro.experiments.continental_drift.truth import Truth
-from rgd_repro.experiments.flows.scores import CHECKS, density_of, divergence, picture, prefixed
+from rgd_repro.experiments.flows.scores import CHECKS, density_of, divergence, picture
 from rgd_repro.experiments.results import described
-from rgd_repro.experiments.sweeps import stack
+from rgd_repro.experiments.sweeps import prefixed, stack
 from rgd_repro.flows.geometry import SPHERE
 from rgd_repro.flows.law import Law
+from rgd_repro.tasks import side_by_side
 
 CURVE_SEEDS = 3
 
@@ -51,10 +52,9 @@ def _study(world: World, today: Land, age: float, parameters: Parameters, device
     truth = Truth.of(world, age, parameters.samples // 16)
     grid = maps.plates(world, age, parameters.samples)
     then = Land.of(grid.values != SEA)
-    fits = {
-        name: transports.fit(name, then, today, parameters, device) for name in parameters.models
-    }
-    return _Study(grid, then, truth, fits)
+    names = parameters.models
+    fits = side_by_side(lambda name: transports.fit(name, then, today, parameters, device), names)
+    return _Study(grid, then, truth, dict(zip(names, fits, strict=True)))
 
 
 def _scores(study: _Study, today: Land, parameters: Parameters, whole: bool) -> xr.Dataset:
@@ -104,8 +104,10 @@ def run(parameters: Parameters, device: str = "auto") -> xr.Dataset:
     ]
     if parameters.ages:
         few = parameters.with_values(seeds=parameters.seeds[:CURVE_SEEDS])
-        studies = (_study(world, today, other, few, device) for other in parameters.ages)
-        curve = [_scores(other, today, few, whole=False) for other in studies]
+        curve = side_by_side(
+            lambda other: _scores(_study(world, today, other, few, device), today, few, False),
+            parameters.ages,
+        )
         parts.append(prefixed(stack(curve, "age", parameters.ages), "curve", ("age", "seed")))
     if parameters.figure_7:
         parts.append(prefixed(likelihood.fit(land, parameters, device), "likelihood"))

@@ -16,6 +16,7 @@ class Parameters(FlowParameters):
 
     data_sets = ("generated", "earthbyte")
     model_names = ("no_motion", "exact_ot", "one_block", "rcpm_free", "rcpm")
+    shaped = ("rcpm", "one_block")
 
     data: str = Field("generated", description="generated, earthbyte, or your polygons of land.")
     rotations: str | None = Field(None, description="The .rot file of your own polygons.")

@@ -3,6 +3,7 @@
 import warnings
 from dataclasses import replace
 from functools import partial
+from operator import call
 from typing import Any
 
 import numpy as np
@@ -15,12 +16,12 @@ from rgd_repro.data.samples import SPLITS
 from rgd_repro.estimator import RiemannianDecoder
 from rgd_repro.experiments.decoders.parameters import OPTIMISED, DecoderParameters
 from rgd_repro.stopping import Monitor
-from rgd_repro.tasks import map_tasks
+from rgd_repro.tasks import map_tasks, side_by_side
 from rgd_repro.together import fit_all
 
 
 def _law(name: str) -> Posterior:
-    kind, _, manifold = name.removesuffix(OPTIMISED).partition("_")
+    kind, _, manifold = name.partition("_")
     laws: dict[str, Posterior] = {"pvae": WrappedNormal(), "svae": VonMisesFisher()}
     return laws.get(kind, Diffusion(manifold))
 
@@ -29,20 +30,25 @@ def train(
     parameters: DecoderParameters, rows: Any, validation: Any, device: str
 ) -> dict[str, list[Any]]:
     """Each decoder and VAE of ``models``, at each seed."""
-    seeds, validation = parameters.seeds, validation if validation.shape[0] else None
+    seeds, wanted = parameters.seeds, parameters.models
+    validation = validation if validation.shape[0] else None
     models: dict[str, list[Any]] = {
         name: [RiemannianDecoder(**parameters.decoder(name), seed=s, device=device) for s in seeds]
-        for name in parameters.models
+        for name in wanted
         if name in parameters.decoders
     }
-    fit_all([model for row in models.values() for model in row], rows, validation=validation)
-    for name in (name for name in parameters.vaes if name in parameters.models):
-        if validation is None:
-            raise ValueError(f"the data is too small to validate {name}; remove it from models.")
-        fits = models.get(name.removesuffix(OPTIMISED))
-        fits = fits or fit_vaes(_law(name), seeds, rows, validation, device, **parameters.vae(name))
-        models[name] = [replace(fit, optimised=name.endswith(OPTIMISED)) for fit in fits]
-    return {name: models[name] for name in parameters.models if name in models}
+    vaes = {name: name.removesuffix(OPTIMISED) for name in parameters.vaes if name in wanted}
+    if vaes and validation is None:
+        raise ValueError(f"the data is too small to validate {min(vaes)}; remove it from models.")
+    decoders = [model for row in models.values() for model in row]
+    work = {"": partial(fit_all, decoders, rows, validation=validation)} | {
+        kind: partial(fit_vaes, _law(kind), seeds, rows, validation, device, **parameters.vae(kind))
+        for kind in vaes.values()
+    }
+    fitted = dict(zip(work, side_by_side(call, work.values()), strict=True))
+    for name, kind in vaes.items():
+        models[name] = [replace(fit, optimised=name != kind) for fit in fitted[kind]]
+    return {name: models[name] for name in wanted if name in models}
 
 
 def featured(models: dict[str, list[Any]], *preferred: str) -> str | None:

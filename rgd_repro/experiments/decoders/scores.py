@@ -7,6 +7,7 @@ import numpy as np
 import torch
 import xarray as xr
 from scipy.spatial.distance import squareform
+from sklearn.utils import gen_batches
 
 from rgd_repro.data.samples import SPLITS, Samples
 from rgd_repro.stopping import Monitor
@@ -22,9 +23,24 @@ def standard(values: np.ndarray) -> np.ndarray:
 
 
 def ranks(values: np.ndarray) -> np.ndarray:
-    """Mean ranks. ``scipy.stats.rankdata`` sorts stably, which takes several times as long."""
-    _, inverse, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return (counts.cumsum() - counts / 2)[inverse]
+    """Mean ranks, from a half. ``scipy.stats.rankdata`` takes several times the time and memory."""
+    order = values.argsort()
+    tied = np.diff(values[order]) == 0
+    first, last = (np.arange(len(values), dtype="int32") for _ in "fl")
+    first[1:][tied], last[:-1][tied] = 0, len(values)
+    np.maximum.accumulate(first, out=first)
+    first += np.minimum.accumulate(last[::-1], out=last[::-1])[::-1] + 1
+    last[order] = first
+    return last / 2
+
+
+def _errors(model: Any, z: np.ndarray, values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """MAE and MSE, a block of rows at a time."""
+    sums = np.zeros(2)
+    for block in gen_batches(len(rows), 2**15):
+        errors = np.abs(model.inverse_transform(z[block]) - values[rows[block]])
+        sums += errors.sum(), np.square(errors).sum()
+    return sums / (len(rows) * values.shape[1])
 
 
 @dataclass(frozen=True)
@@ -50,12 +66,10 @@ class Score:
                     continue
                 z = model.embedding_ if split == "train" else model.transform(values[rows])
                 apart = squareform(model.distances(z[:MOST_ROWS]), checks=False)
-                errors = model.inverse_transform(z) - values[rows]
                 metrics[row, column] = (
                     standard(apart) @ truth,
                     np.nan if order is None else standard(ranks(apart)) @ order,
-                    np.abs(errors).mean(),
-                    np.square(errors).mean(),
+                    *_errors(model, z, values, rows),
                 )
                 if row == 0:
                     latents = (

@@ -1,7 +1,9 @@
 """Fit places on the globe by maximum likelihood, and score those held out."""
 
 import hashlib
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -16,6 +18,7 @@ from rgd_repro.experiments.flows import held_out
 from rgd_repro.experiments.results import described, with_model
 from rgd_repro.experiments.sweeps import stack
 from rgd_repro.flows.geometry import SPHERE
+from rgd_repro.tasks import side_by_side
 
 
 def _load(parameters: Parameters) -> tuple[dict[str, np.ndarray], str]:
@@ -32,19 +35,20 @@ def _load(parameters: Parameters) -> tuple[dict[str, np.ndarray], str]:
 
 def run(parameters: Parameters, device: str = "auto") -> xr.Dataset:
     """``nll`` over ``events``, ``protocol``, ``model``, ``seed`` and ``split``; and maps."""
-    (sets, note), parts = _load(parameters), []
-    for points in sets.values():
+    sets, note = _load(parameters)
+
+    def one(points: np.ndarray) -> tuple[xr.Dataset, Any]:
         x = SPHERE.embed(torch.tensor(points))
-        scores, flows = zip(
-            *(held_out.compare(SPHERE, x, own, parameters, device) for own in parameters.protocols),
-            strict=True,
-        )
+        compare = partial(held_out.compare, SPHERE, x, parameters=parameters, device=device)
+        scores, flows = zip(*side_by_side(compare, parameters.protocols), strict=True)
         law = flows[0].law_ if flows[0] else None
         part = stack(list(scores), "protocol", list(parameters.protocols)).assign(count=len(x))
-        views = maps.whole, maps.close_up
-        parts.append(xr.merge([part, *(view(points, law, parameters.samples) for view in views)]))
+        views = (view(points, law, parameters.samples) for view in (maps.whole, maps.close_up))
+        return xr.merge([part, *views]), flows[0]
+
+    parts, flows = zip(*side_by_side(one, sets.values()), strict=True)
     result = described(
-        stack(parts, "events", list(sets)),
+        stack(list(parts), "events", list(sets)),
         density=("sr-1", "probability density of the first seed's flow"),
         recorded=("1", "points in the cell"),
     )

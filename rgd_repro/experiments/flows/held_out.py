@@ -18,7 +18,7 @@ from rgd_repro.flow_estimator import ConvexPotentialMap
 from rgd_repro.flows.geometry import Surface
 from rgd_repro.flows.neighbours import places
 from rgd_repro.stopping import Monitor
-from rgd_repro.tasks import map_tasks
+from rgd_repro.tasks import map_tasks, side_by_side
 from rgd_repro.together import fit_all
 
 FEWEST_PLACES, MOST_KERNELS = 50, 200_000
@@ -127,8 +127,8 @@ def compare(
     surface: Surface, x: Tensor, protocol: str, parameters: PointParameters, device: str
 ) -> tuple[xr.Dataset, ConvexPotentialMap | None]:
     """Each model on each seed's split; and the first seed's single flow, ours if there is one."""
-    parts, first = [], None
-    for seed in parameters.seeds:
+
+    def one(seed: int) -> tuple[xr.Dataset, ConvexPotentialMap | None]:
         data, rows = split(x, protocol, seed), []
         held = surface.coordinates(torch.cat([data.validation, data.test]))
         flows = _flows(surface, data, parameters, seed, device)
@@ -141,8 +141,9 @@ def compare(
             else:
                 logs = torch.stack([flow.log_prob(held) for flow in own]) if own else estimates
             rows.append(_row(logs, data, name).assign(_checks(own)))
-        parts.append(stack(rows, "model", parameters.models).assign(repeated=data.repeated))
-        if flows and seed == parameters.seeds[0]:
-            first = list(flows.values())[-1][0]
+        scores = stack(rows, "model", parameters.models).assign(repeated=data.repeated)
+        return scores, list(flows.values())[-1][0] if flows else None
+
+    parts, (first, *_) = zip(*side_by_side(one, parameters.seeds), strict=True)
     first = first if first and first.stop_reason_ != "diverged" else None
-    return stack(parts, "seed", parameters.seeds).assign(count=len(x)), first
+    return stack(list(parts), "seed", parameters.seeds).assign(count=len(x)), first

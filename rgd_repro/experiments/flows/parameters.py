@@ -1,5 +1,7 @@
 """The parameters that every flow experiment takes."""
 
+from typing import ClassVar
+
 from pydantic import Field
 
 from rgd_repro.experiments.parameters import Common
@@ -23,6 +25,8 @@ MOST_SAMPLES = 2**22
 
 class FlowParameters(Common, FlowTunable):
     model_names = RCPMS
+    shaped: ClassVar[tuple[str, ...]] = ("rcpm",)
+    """How the names begin of the models that have blocks, components, layers and γ."""
 
     models: list[str] = Field(["rcpm_best"], min_length=1, description="The rows of the table.")
     samples: int = Field(
@@ -36,7 +40,7 @@ class FlowParameters(Common, FlowTunable):
         return FlowTunable(**self.model_dump(include=set(FlowTunable.model_fields)))
 
     def check_changes(self, changed: set[str]) -> None:
-        flows = any(name.startswith(("rcpm", "one_block")) for name in self.models)
+        flows = any(name.startswith(self.shaped) for name in self.models)
         for key in sorted(changed & set(SHAPE)) if not flows else ():
             raise ValueError(f"{key} changes none of the models {self.models}; add rcpm to models.")
 

@@ -22,7 +22,7 @@ from rgd_repro.flows.densities import LogDensity, Uniform
 from rgd_repro.flows.geometry import Surface
 from rgd_repro.flows.law import InverseWarning, Law
 from rgd_repro.stopping import Monitor
-from rgd_repro.tasks import map_tasks
+from rgd_repro.tasks import map_tasks, side_by_side
 
 CHECKS = ("smallest_determinant", "mass", "mass_error", "round_trip")
 METRICS = ("kl", "kl_error", "ess", "nll", *CHECKS)
@@ -110,23 +110,21 @@ def compare(
 ) -> xr.Dataset:
     """Each model at each seed by reverse KL. ``draw`` adds curves, and the first seed's map."""
     surface, seeds, samples = target.surface, parameters.seeds, parameters.samples
-    base, parts = Uniform(surface), []
-    for name in parameters.models:
+    base = Uniform(surface)
+
+    def one(name: str) -> xr.Dataset:
         flow, recipe = model(name, surface, parameters.tunable())
         fits = train([Job(flow, recipe, s, base, target, choose_device(device)) for s in seeds])
         scores = map_tasks([Score(fit.law, target, samples) for fit in fits], "Scoring")
-        parts.append(over_seeds(fits, scores, seeds))
+        part = over_seeds(fits, scores, seeds)
         if draw:
-            parts[-1].update(stack(list(map(_curve, fits)), "seed", seeds))
-            parts[-1]["density"] = density_of(fits[0].law, surface, samples)
-    result = stack(parts, "model", parameters.models)
+            part.update(stack(list(map(_curve, fits)), "seed", seeds))
+            part["density"] = density_of(fits[0].law, surface, samples)
+        return part
+
+    result = stack(side_by_side(one, parameters.models), "model", parameters.models)
     return result.assign(target_density=picture(surface, target, samples)) if draw else result
 
 
 def density_of(law: Law | None, surface: Surface, samples: int) -> xr.DataArray:
     return picture(surface, law.log_prob if law else lambda x: x[:, 0, 0] * math.nan, samples)
-
-
-def prefixed(part: xr.Dataset, prefix: str, own: tuple[str, ...] = ()) -> xr.Dataset:
-    """A side study's variables and ``own`` dimensions, under names that clash with no other's."""
-    return part.rename({name: f"{prefix}_{name}" for name in (*part.data_vars, *own)})

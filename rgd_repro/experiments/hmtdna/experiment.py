@@ -14,7 +14,7 @@ from rgd_repro.experiments.hmtdna.maps import Map
 from rgd_repro.experiments.hmtdna.parameters import Parameters
 from rgd_repro.experiments.results import with_model
 from rgd_repro.experiments.sweeps import stack
-from rgd_repro.tasks import map_tasks
+from rgd_repro.tasks import map_tasks, side_by_side
 from rgd_repro.together import fit_all
 
 Maps = dict[str, list[Map | None]]
@@ -29,9 +29,10 @@ def _maps(parameters: Parameters, table: AnnData, models: dict[str, list[Any]]) 
             return maps.of_decoder(models[name][number], table)
         return maps.of_umap(table, seed) if name == "umap" else Map(table.X)
 
-    return {
-        name: [one(name, *s) for s in enumerate(parameters.seeds)] for name in parameters.models
-    }
+    def row(name: str) -> list[Map | None]:
+        return side_by_side(lambda seed: one(name, *seed), enumerate(parameters.seeds))
+
+    return dict(zip(parameters.models, side_by_side(row, parameters.models), strict=True))
 
 
 def _scored(parameters: Parameters, cohort: Cohort, table: AnnData, found: Maps) -> xr.Dataset:
@@ -58,7 +59,7 @@ def _scored(parameters: Parameters, cohort: Cohort, table: AnnData, found: Maps)
     return result.merge(stack(parts, "model", list(found)))
 
 
-def _agreement(cohort: Cohort, found: dict[str, Maps]) -> xr.Dataset:
+def _agreement(cohort: Cohort, *found: Maps) -> xr.Dataset:
     """Spearman's ρ of a model's distances on the two references: with one seed, and with two."""
     names = [table.obs_names[rows(table, 0)] for table in cohort.tables.values()]
     shared = names[0][names[0].isin(names[1])][:COMPARED]
@@ -70,7 +71,7 @@ def _agreement(cohort: Cohort, found: dict[str, Maps]) -> xr.Dataset:
         return scores.spearman(scores.pairs(a, index[0]), scores.pairs(b, index[1]))
 
     same, other = [], []
-    for ours, theirs in zip(*(each.values() for each in found.values()), strict=True):
+    for ours, theirs in zip(*(each.values() for each in found), strict=True):
         same.append(list(map(rho, ours, theirs)))
         other.append(list(map(rho, ours, [*theirs[1:], theirs[0] if theirs[1:] else None])))
     dims = ("model", "seed")
@@ -107,24 +108,25 @@ def run(parameters: Parameters, device: str = "auto") -> xr.Dataset:
     if parameters.onto:
         return placing.run(parameters, device)
     cohort = cohorts.load(parameters)
-    trained, found, parts = {}, {}, []
-    for name, table in cohort.tables.items():
-        trained[name] = named.train(
-            parameters, table[rows(table, 0)], table[rows(table, 1)], device
-        )
-        found[name] = _maps(parameters, table, trained[name])
-        parts.append(
-            _scored(parameters, cohort, table, found[name]).merge(labels.counts(cohort, name))
-        )
-    result = labels.genomes(cohort).merge(stack(parts, "reference", list(found)), join="outer")
+
+    def one(name: str) -> tuple[dict[str, list[Any]], Maps, xr.Dataset]:
+        table = cohort.tables[name]
+        models = named.train(parameters, table[rows(table, 0)], table[rows(table, 1)], device)
+        found = _maps(parameters, table, models)
+        scored = _scored(parameters, cohort, table, found)
+        return models, found, scored.merge(labels.counts(cohort, name))
+
+    (trained, *_), found, parts = zip(*side_by_side(one, cohort.tables), strict=True)
+    result = stack(list(parts), "reference", list(cohort.tables))
+    result = labels.genomes(cohort).merge(result, join="outer")
     if len(found) == 2:
-        result = result.merge(_agreement(cohort, found))
+        result = result.merge(_agreement(cohort, *found))
     if parameters.grid_noise:
         result = result.merge(_grid(parameters, cohort, device))
 
     reference, table = next(iter(cohort.tables.items()))
-    if featured := named.featured(trained[reference], "best", "lorentz_0.5"):
-        model = trained[reference][featured][0]
+    if featured := named.featured(trained, "best", "lorentz_0.5"):
+        model = trained[featured][0]
         model.notes_ = {
             "reference": reference,
             "haplogroups": list(table.obs["haplogroup"].iloc[rows(table, 0)]),

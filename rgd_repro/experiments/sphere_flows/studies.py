@@ -12,10 +12,10 @@ from rgd_repro.data.densities import Checkerboard, four_modes, other_mixtures
 from rgd_repro.experiments.flows import scores
 from rgd_repro.experiments.flows.models import model
 from rgd_repro.experiments.flows.parameters import MOST_SAMPLES, RCPMS, SHAPE
-from rgd_repro.experiments.flows.scores import Target, compare, prefixed
+from rgd_repro.experiments.flows.scores import Target, compare
 from rgd_repro.experiments.flows.timing import step_seconds
 from rgd_repro.experiments.sphere_flows.parameters import RADIALS, Parameters
-from rgd_repro.experiments.sweeps import stack, sweep
+from rgd_repro.experiments.sweeps import prefixed, stack, sweep
 from rgd_repro.flow_planning import Job, train
 from rgd_repro.flows.densities import Uniform
 from rgd_repro.flows.geometry import SPHERE
@@ -23,7 +23,7 @@ from rgd_repro.flows.law import Law
 from rgd_repro.flows.training import Fit
 from rgd_repro.settings import FlowTunable
 from rgd_repro.stopping import Monitor
-from rgd_repro.tasks import map_tasks
+from rgd_repro.tasks import map_tasks, side_by_side
 
 FOUR_MODES = Target(SPHERE, four_modes())
 STUDY_SEEDS = 3
@@ -61,15 +61,17 @@ def checkerboard(parameters: Parameters, device: str) -> xr.Dataset:
     board, base, samples = Checkerboard(), Uniform(SPHERE), parameters.samples
     points, test = SPHERE.embed(board.sample(5 * samples, generator(0))).tensor_split([4 * samples])
     names = [name for name in parameters.models if name in RCPMS] or ["rcpm_best"]
-    seeds, parts = parameters.seeds[:STUDY_SEEDS], []
-    for name in names:
+    seeds = parameters.seeds[:STUDY_SEEDS]
+
+    def one(name: str) -> xr.Dataset:
         flow, recipe = model(name, SPHERE, parameters.tunable(), likelihood=True)
         recipe = replace(recipe, steps=min(recipe.steps, MOST_CHECKERBOARD_STEPS))
         fits = train([Job(flow, recipe, s, base, points, choose_device(device)) for s in seeds])
         tested = map_tasks([_TestScore(fit.law, test, samples) for fit in fits], "Scoring")
         density = scores.density_of(fits[0].law, SPHERE, samples)
-        parts.append(scores.over_seeds(fits, tested, seeds).assign(density=density))
-    result = stack(parts, "model", names).assign(
+        return scores.over_seeds(fits, tested, seeds).assign(density=density)
+
+    result = stack(side_by_side(one, names), "model", names).assign(
         entropy=board.entropy(),
         target_density=scores.picture(SPHERE, Target(SPHERE, board), samples),
     )
@@ -100,6 +102,6 @@ def mixtures(parameters: Parameters, device: str) -> xr.Dataset:
         samples=min(4 * parameters.samples, MOST_SAMPLES),  # a few far draws carry much of this KL
     )
     targets = other_mixtures()
-    parts = [compare(own, Target(SPHERE, each), device, False) for each in targets.values()]
+    parts = side_by_side(lambda f: compare(own, Target(SPHERE, f), device, False), targets.values())
     result = stack(parts, "mixture", list(targets)).squeeze("model", drop=True)
     return prefixed(result, "mixture").rename(seed="study_seed")

@@ -1,16 +1,17 @@
 """Fit the torus targets of Rezende et al. (2020) by reverse KL, or a table of angles."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import xarray as xr
 
 from rgd_repro.data.densities import TorusTarget
-from rgd_repro.experiments.flows.scores import Target, compare, prefixed
+from rgd_repro.experiments.flows.scores import Target, compare
 from rgd_repro.experiments.results import MODEL
-from rgd_repro.experiments.sweeps import SAME_OVER, stack
+from rgd_repro.experiments.sweeps import SAME_OVER, prefixed, stack
 from rgd_repro.experiments.torus_flows import points
 from rgd_repro.experiments.torus_flows.parameters import Parameters
 from rgd_repro.flows.geometry import Surface
+from rgd_repro.tasks import side_by_side
 
 
 @lru_cache(1)  # a sweep over β asks for the same study at each point
@@ -33,7 +34,8 @@ def run(parameters: Parameters, device: str = "auto") -> xr.Dataset:
     result = compare(parameters, target, device)
     if others:
         first = parameters.with_values(seeds=parameters.seeds[:1])
-        parts = [compare(first, other, device).squeeze("seed", drop=True) for other in others]
+        parts = side_by_side(partial(compare, first, device=device), others)
+        parts = [part.squeeze("seed", drop=True) for part in parts]
         joined = stack(parts, "other_target", list(parameters.other_targets))
         result.update(prefixed(joined.drop_dims("stage"), "other"))
     note = "Synthetic densities in closed form, from Rezende et al. (2020)."

@@ -1,15 +1,16 @@
-"""A stack's blocks in turn, on a range of tiles: the one function that is compiled."""
+"""A stack's blocks in turn, on a range of tiles: the kernel of training."""
 
-import gc
 import inspect
 from collections.abc import Callable
 from functools import cache
 
 import numpy as np
-from numba import njit, types
+from numba import types
 
 from rgd_repro.flows.kernel import backward, forward, lanes
-from rgd_repro.flows.kernel.lanes import ONE, OPTIONS, TILE, ZERO, scratch
+from rgd_repro.flows.kernel.lanes import ONE, TILE, ZERO, build, scratch
+
+LEAST_PIVOT = np.float32(1e-6)  # only rounding takes one below this
 
 
 @cache
@@ -49,21 +50,10 @@ def compiled(F: int, D: int, layered: bool) -> Callable[..., None]:
                 beta = betas[flow, block]
                 forward.copy(path[tile, block], x)
                 forward.frames(x, frame)
-                for layer in range(layers):  # equation 21
-                    z, w, own = centres[flow, block, layer], mix[flow, block, layer], pairs[layer]
-                    forward.weights(x, z, offsets[flow, block, layer], beta, own, one, share)
-                    forward.discrete(frame, z, own, share, beta, phi[layer], (p, h, slope, v, W))
-                    if layered:
-                        for b in range(TILE):
-                            shares[layer, b] = share[b]
-                            phi[layer, 0, b] = one[b] + np.log(share[b]) / beta
-                    if layered and layer:
-                        forward.below_zero(psi[layer - 1], beta, n, low[layer], sigmas[layer])
-                    for row in range(rows):
-                        for b in range(TILE):
-                            below = w * low[layer, row, b]
-                            psi[layer, row, b] = (ONE - w) * phi[layer, row, b] + below
-                forward.step(psi[layers - 1], frame, v, W, S, Q, one, x)
+                own = centres[flow, block], offsets[flow, block], beta, mix[flow, block]
+                found, room = (pairs, shares, sigmas, phi, low, psi), (p, h, slope, v, W)
+                forward.potential(x, frame, own, found, (one, share, room), layered, layered)
+                forward.step(psi[layers - 1], frame, v, W, S, Q, one, x, LEAST_PIVOT)
                 if not back:
                     forward.copy(x, path[tile, block + 1])
                     for b in range(TILE):
@@ -99,19 +89,8 @@ def compiled(F: int, D: int, layered: bool) -> Callable[..., None]:
                                 start_ += x_[f * E + a, b] * frame[f, a + 1, c, b]
                             ends_[tile, f, c, b] = start_
 
-    return _compile(kernel)
-
-
-def _compile(kernel: Callable[..., None]) -> Callable[..., None]:
     points, values = (
         types.Tuple([types.Array(types.float32, rank, "C") for rank in ranks])
         for ranks in ((5, 2, 4), (6, 4, 2, 3))
     )
-    signature = types.void(types.boolean, points, values, values, types.intp, types.intp)
-    collecting = gc.isenabled()
-    gc.disable()  # collections take a quarter of the compiler's time
-    try:
-        return njit(signature, cache=True, nogil=True, **OPTIONS)(kernel)
-    finally:
-        if collecting:
-            gc.enable()
+    return build(kernel, types.boolean, points, values, values)

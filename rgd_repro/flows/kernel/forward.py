@@ -6,8 +6,6 @@ import numpy as np
 
 from rgd_repro.flows.kernel.lanes import HALF, ONE, THREE, TILE, ZERO, acos, exp, part, sinc
 
-LEAST_PIVOT = np.float32(1e-6)  # only rounding takes one below this
-
 
 @part
 def copy(source: Any, to: Any) -> None:
@@ -75,12 +73,13 @@ def pair(frame: Any, z: Any, pairs: Any, k: int, b: int, p: Any, h: Any, slope: 
 
 
 @part
-def invert(M: Any, det: Any) -> None:
-    """Gauss-Jordan in place. M is positive definite, so it needs no pivoting."""
+def invert(M: Any, det: Any, least: Any) -> None:
+    """Gauss-Jordan in place. M is positive definite, so it needs no pivoting; each pivot is kept
+    from falling below ``least``."""
     n = len(M)
     for i in range(n):
         for b in range(TILE):
-            pivot = LEAST_PIVOT if M[i, i, b] < LEAST_PIVOT else M[i, i, b]
+            pivot = least if M[i, i, b] < least else M[i, i, b]
             det[b] *= pivot
             M[i, i, b] = 1
             for j in range(n):
@@ -145,7 +144,32 @@ def below_zero(psi: Any, beta: Any, n: int, low: Any, sigma: Any) -> None:
 
 
 @part
-def step(psi: Any, frame: Any, v: Any, W: Any, S: Any, Q: Any, det: Any, end: Any) -> None:
+def potential(
+    x: Any, frame: Any, block: tuple, done: tuple, work: tuple, layered: bool, valued: bool
+) -> None:
+    """Equation 21: the jets φ, min(0, ψ) and ψ of each layer. Their values only if ``valued``."""
+    (centres, offsets, beta, mix), (pairs, shares, sigmas, phi, low, psi) = block, done
+    least, share, room = work
+    for layer in range(len(offsets)):
+        z, w, own = centres[layer], mix[layer], pairs[layer]
+        weights(x, z, offsets[layer], beta, own, least, share)
+        discrete(frame, z, own, share, beta, phi[layer], room)
+        if valued:
+            for b in range(TILE):
+                shares[layer, b] = share[b]
+                phi[layer, 0, b] = least[b] + np.log(share[b]) / beta
+        if layered and layer:
+            below_zero(psi[layer - 1], beta, len(room[2]), low[layer], sigmas[layer])
+        for row in range(psi.shape[1]):
+            for b in range(TILE):
+                below = w * low[layer, row, b]
+                psi[layer, row, b] = (ONE - w) * phi[layer, row, b] + below
+
+
+@part
+def step(
+    psi: Any, frame: Any, v: Any, W: Any, S: Any, Q: Any, det: Any, end: Any, least: Any
+) -> None:
     """The step v = −g and its end; the determinant; W = M⁻¹; and ``sinc`` of each sphere's step."""
     F, D, _, _ = frame.shape
     n, E = len(v), D - 1
@@ -170,4 +194,4 @@ def step(psi: Any, frame: Any, v: Any, W: Any, S: Any, Q: Any, det: Any, end: An
                 end[f, c, b] = (S[f, b] + Q[f, b] * rr) * frame[f, 0, c, b]
                 for a in range(E):
                     end[f, c, b] += S[f, b] * v[f * E + a, b] * frame[f, a + 1, c, b]
-    invert(W, det)
+    invert(W, det, least)

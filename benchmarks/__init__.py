@@ -1,0 +1,1 @@
+"""The book's benchmark. It reads peak memory as Linux reports it."""

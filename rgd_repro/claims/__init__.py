@@ -1,0 +1,1 @@
+"""The papers' claims, and our recipes', as questions to the published datasets."""
