@@ -92,10 +92,10 @@ def test_tensors_get_gradients_and_any_leading_shape(fitted):
     assert flow.log_prob(x[:1].tolist()).shape == (1,)
 
 
-def test_log_prob_is_the_same_in_slabs(fitted, monkeypatch):
+def test_log_prob_is_the_same_in_parts(fitted, monkeypatch):
     flow, x, _ = fitted
     whole = flow.log_prob(x)
-    monkeypatch.setattr("rgd_repro.flows.law.SLAB", len(x) // 3)
+    monkeypatch.setattr("rgd_repro.flows.law.pairs_at_once", lambda _: 2**12)
     np.testing.assert_allclose(flow.log_prob(x), whole, rtol=0, atol=1e-10)
 
 

@@ -22,12 +22,20 @@ TOLERANCE = 1e-6
 SEARCH = 8
 """About how many passes of a block its inverse takes."""
 
-SLAB = 2**17
-"""The most points whose images and determinants ``log_prob`` holds together."""
-
 
 class InverseWarning(RuntimeWarning):
     """The inverse was not found at some points."""
+
+
+def _report(gaps: Tensor) -> None:
+    gaps = gaps.nan_to_num(math.pi)
+    if missed := int((gaps > TOLERANCE).sum()):
+        warnings.warn(
+            f"the inverse did not converge at {missed} of {len(gaps)} points, by up to "
+            f"{gaps.max():.2g} radians, so results there are wrong; fit with a larger gamma.",
+            InverseWarning,
+            stacklevel=2,
+        )
 
 
 @dataclass(frozen=True)
@@ -61,18 +69,22 @@ class Law:
         done = (work(flow, part.to(self.device, GEOMETRY)[None]) for part in x.split(size))
         return [torch.cat(each, 1)[0].to(x.device) for each in zip(*done, strict=True)]
 
-    def forward(self, x: Tensor, passes: int = 1) -> Mapped:
-        return Mapped(*self.in_parts(lambda flow, part: flow.forward(self.stack, part), x, passes))
+    def forward(self, x: Tensor) -> Mapped:
+        return Mapped(*self.in_parts(lambda flow, part: flow.forward(self.stack, part), x))
 
-    def inverse(self, y: Tensor, passes: int = 1) -> Mapped:
+    def inverse(self, y: Tensor) -> Mapped:
         """The points that map to y, with the inverse's determinant. It warns where it fails."""
-        passes *= SEARCH
-        (x,) = self.in_parts(lambda flow, y: (flow.inverse(self.stack, y),), y.detach(), passes)
+        x, log_det, sign, gaps = self.in_parts(self._back, y, SEARCH)
+        _report(gaps)
+        return Mapped(x, log_det, sign)
+
+    def _back(self, flow: Flow, y: Tensor) -> tuple[Tensor, ...]:
+        """The inverse of one part, and how far from each point the map takes it."""
+        x = flow.inverse(self.stack, y.detach())
         if y.requires_grad:
-            x = self._with_gradient(x, y)
-        reached, log_det, sign = self.forward(x, passes)
-        self._report(reached.detach(), y.detach())
-        return Mapped(x, -log_det, sign)
+            x = self._with_gradient(x[0], y[0])[None]
+        reached, log_det, sign = flow.forward(self.stack, x)
+        return x, -log_det, sign, geometry.distance(reached.detach(), y.detach())
 
     def _with_gradient(self, x: Tensor, y: Tensor) -> Tensor:
         """The same x, with the derivative by y that the inverse function theorem gives."""
@@ -84,21 +96,18 @@ class Law:
         change = (there * (y - y.detach())[..., None, :]).sum(-1).flatten(1)
         return geometry.exp(here, torch.linalg.solve(jacobian, change).view_as(v))
 
-    def _report(self, reached: Tensor, wanted: Tensor) -> None:
-        gaps = geometry.distance(reached, wanted).nan_to_num(math.pi)
-        if missed := int((gaps > TOLERANCE).sum()):
-            warnings.warn(
-                f"the inverse did not converge at {missed} of {len(gaps)} points, by up to "
-                f"{gaps.max():.2g} radians, so results there are wrong; fit with a larger gamma.",
-                InverseWarning,
-                stacklevel=2,
-            )
-
     def log_prob(self, y: Tensor) -> Tensor:
         """Equation 2."""
-        to_base, slabs = self.forward if self.pulls else self.inverse, 1 + len(y) // SLAB
-        mapped = (to_base(slab, passes=slabs) for slab in y.tensor_split(slabs))
-        return torch.cat([self.base(z) + log_det for z, log_det, _ in mapped])
+
+        def work(flow: Flow, part: Tensor) -> tuple[Tensor, ...]:
+            mapped = flow.forward(self.stack, part) if self.pulls else self._back(flow, part)
+            z, log_det = (each[0].to(y.device) for each in mapped[:2])
+            return (self.base(z) + log_det)[None], *mapped[3:]
+
+        log_q, *gaps = self.in_parts(work, y, 1 if self.pulls else SEARCH)
+        if gaps:
+            _report(*gaps)
+        return log_q
 
     def push(self, z: Tensor) -> tuple[Tensor, Tensor]:
         """Where points of the base go, and the log-density there."""
@@ -116,7 +125,7 @@ class Law:
                 if self.pulls:
                     block = flow.blocks - 1 - turn
                     start = flow.invert_block(stack, block, x)
-                    self._report(flow.move(stack, block, start).points[0], x[0])
+                    _report(geometry.distance(flow.move(stack, block, start).points, x)[0])
                     x = flow.move(stack, block, start, 1 - share).points if share < 1 else start
                 else:
                     x = flow.move(stack, turn, x, share).points
