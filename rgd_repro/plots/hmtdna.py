@@ -108,7 +108,8 @@ def every_seed(result: xr.Dataset) -> pd.DataFrame:
     """The metrics of training rows, and the epochs that each model trained before it stopped."""
     names = METRICS | {"tree_spearman": "Spearman, tree"}
     train = result.sel(split="train", drop=True)
-    return _by_reference(train, lambda one: tables.seed_rows(one, names).fillna("–"))
+    table = _by_reference(train, lambda one: tables.seed_rows(one, names))
+    return table.map(lambda cell: "–" if pd.isna(cell) else cell)
 
 
 def nearest(result: xr.Dataset) -> pd.DataFrame:
