@@ -84,8 +84,9 @@ def _costs(title: str, *parts: str) -> Panel:
 
 
 def published(speed: xr.Dataset) -> pd.DataFrame:
-    """The CPU's times are those in the published datasets, most of them on one thread. A dash is a
-    run that was resumed, whose whole time is unknown; the sum leaves it out."""
+    """The CPU's times are those in the published datasets, most of them on one thread and beside
+    other work. A dash is a run that was resumed, whose whole time is unknown; the sum leaves it
+    out."""
     cases = _cases(speed, "published")
     total = cases.groupby("device", as_index=False)["seconds"].sum().assign(feature="Sum", size="")
     return _table(pd.concat([cases, total]), ["feature", "size"], {"Time": _COST["Time"]})
