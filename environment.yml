@@ -1,4 +1,4 @@
-# The packages of pyproject.toml with all its extras; a test keeps the two in step.
+# The packages of pyproject.toml with all its extras but cuda; a test keeps the two in step.
 name: rgd-repro
 channels: [conda-forge, nodefaults]
 dependencies:

@@ -48,10 +48,8 @@ def test_imports_point_towards_the_core():
 
 def test_the_conda_environment_agrees_with_pyproject():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    wanted = {
-        *project["dependencies"],
-        *(x for xs in project["optional-dependencies"].values() for x in xs),
-    }
+    extras = project["optional-dependencies"] | {"cuda": []}  # conda's PyTorch may be for a CPU
+    wanted = {*project["dependencies"], *(x for xs in extras.values() for x in xs)}
     *conda, pip = yaml.safe_load((ROOT / "environment.yml").read_text())["dependencies"]
     listed = {
         re.sub(

@@ -123,8 +123,18 @@ _horner: Any = _polynomial
 
 
 @njit(forceinline=True, **_INNER)
+def _itself(x: Any) -> Any:
+    return x
+
+
+summed = smallest = once = _itself
+"""On a GPU the threads of a warp share out a point's components. These give the sum and the least
+of what they hold, and count once what they all hold. A CPU's thread has every component."""
+
+
+@njit(forceinline=True, **_INNER)
 def acos(t: Any) -> Any:
-    angle = np.sqrt(ONE - abs(t)) * _horner(abs(t), _for(t, _ACOS))
+    angle = math.sqrt(ONE - abs(t)) * _horner(abs(t), _for(t, _ACOS))
     return angle if t >= 0 else _for(t, _PI) - angle
 
 
