@@ -115,7 +115,7 @@ def small_product(a: Tensor, b: Tensor) -> Tensor:
 
 def compiles(device: torch.device, dim: int, steps: int) -> bool:
     """Whether a fit repays the seconds that the flows' kernel takes to compile, once ever."""
-    able = device.type == "cpu" or find_spec("numba_cuda") is not None
+    able = device.type == "cpu" or find_spec("numba_cuda_mlir") is not None
     return able and dim <= MOST_COMPILED and steps >= 200
 
 

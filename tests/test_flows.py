@@ -110,7 +110,7 @@ def test_poles_seams_centres_and_antipodes_are_finite(flow):
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=CUDA)])
 def test_the_kernel_agrees_with_pytorch(name, device):
     if device == "cuda":
-        pytest.importorskip("numba_cuda")
+        pytest.importorskip("numba_cuda_mlir")
     flow = FLOWS[name]
     values, x = shaken(flow), points(flow.surface, 300)  # not a whole number of tiles
     if name == "rcpm":  # a point on a centre, and one opposite

@@ -10,28 +10,24 @@ import torch
 
 from rgd_repro.backend import generator
 from rgd_repro.flows.geometry import SPHERE, Surface
-from rgd_repro.flows.kernel import blocks, lanes
 from rgd_repro.flows.rcpm import ConvexPotentials
 
-pytest.importorskip("numba_cuda")
+pytest.importorskip("numba_cuda_mlir")
 
 from rgd_repro.flows.kernel import warps
 
 
-def unset(shape, _=None):
+def unset(shape, _):
     return np.full(shape, np.nan, np.float32)
 
 
 class Warp:
-    """What the kernel uses of ``numba.cuda``."""
+    """What the kernel uses of ``cuda``."""
 
     def __init__(self):
         self.threadIdx, self.blockIdx = threading.local(), threading.local()
         self.held, self.meeting = [0] * warps.WARP, threading.Barrier(warps.WARP, timeout=60)
         self.local, self.external_stream = mock.Mock(array=unset), mock.Mock()
-
-    def jit(self, function=None, **_):
-        return function or self.jit
 
     def as_cuda_array(self, tensor, sync):
         assert tensor.is_contiguous()
@@ -71,9 +67,8 @@ def test_a_warp_shares_out_the_components(flow, monkeypatch):
     monkeypatch.setattr(warps, "cuda", warp)
     monkeypatch.setattr(warps, "compiled", warp.compiled)
     monkeypatch.setattr(torch, "cuda", mock.MagicMock())
-    monkeypatch.setattr(blocks, "scratch", lambda *shape: unset(shape))
-    monkeypatch.setattr(lanes, "_for", lambda _, pair: pair[0])
-    monkeypatch.setattr(lanes, "_horner", lambda x, terms: np.polyval(terms, x))
+    for compiler in ("_part", "_inlined"):
+        monkeypatch.setattr(warps, compiler, lambda function: function)
 
     starts = [flow.initial(generator(seed)) for seed in (0, 1)]
     values = {name: torch.stack([each[name] for each in starts]) for name in starts[0]}
@@ -87,9 +82,11 @@ def test_a_warp_shares_out_the_components(flow, monkeypatch):
     torch.testing.assert_close(quick, results(*flow.forward(values, x)), atol=1e-4, rtol=1e-3)
 
 
-def test_the_kernel_compiles_for_a_gpu_in_float32(monkeypatch):
-    card = mock.Mock(compute_capability=(9, 0))
-    monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: card)
-    kernel = warps.written(1, 3, 2, 8)
-    code, _ = warps.cuda.compile_ptx(kernel, blocks.ARGUMENTS, cc=(9, 0), fastmath=True)
+def test_the_kernel_compiles_for_a_gpu_in_float32():
+    types, kernel = warps.types, warps.written(1, 3, 2, 8)
+    points, values = (
+        types.Tuple([types.Array(types.float32, rank, "C") for rank in ranks])
+        for ranks in ((5, 2, 4), (6, 4, 2, 3))
+    )
+    code, _ = warps.cuda.compile_ptx(kernel, (types.boolean, points, values, values), cc=(9, 0))
     assert "shfl.sync" in code and ".f64" not in code

@@ -14,12 +14,6 @@ from rgd_repro.flows.kernel.lanes import ONE, TILE, ZERO, build, once, part, scr
 
 LEAST_PIVOT = np.float32(1e-6)  # only rounding takes one below this
 
-_POINTS, _VALUES = (
-    types.Tuple([types.Array(types.float32, rank, "C") for rank in ranks])
-    for ranks in ((5, 2, 4), (6, 4, 2, 3))
-)
-ARGUMENTS = types.boolean, _POINTS, _VALUES, _VALUES
-
 
 @part
 def allotted(layers: int, K: int, F: int, rows: int) -> tuple[Any, Any, Any]:
@@ -51,13 +45,18 @@ def written(F: int, D: int, layered: bool) -> Callable[..., None]:
         pairs, numbers, kept = allotted(layers, K, F, rows)
         shares, sigmas, phi, low, psi = numbers[0], numbers[1], kept[0], kept[1], kept[2]
         layers = len(pairs)  # on a GPU, this is a constant
-        x, frame = scratch(F, D, TILE), scratch(F, D, D, TILE)
-        S, Q = scratch(F, TILE), scratch(F, TILE)
-        one, two, share, so_far = scratch(TILE), scratch(TILE), scratch(TILE), scratch(TILE)
-        v, x_, W = scratch(n, TILE), scratch(n, TILE), scratch(n, n, TILE)
-        psi_, phi_ = scratch(rows, TILE), scratch(rows, TILE)
-        p, h, slope, centre_ = scratch(F, D), scratch(F, 3), scratch(n), scratch(F, D)
-        u, q, along = scratch(n), scratch(n), scratch(D)
+        x, frame = scratch((F, D, TILE)), scratch((F, D, D, TILE))
+        S, Q = scratch((F, TILE)), scratch((F, TILE))
+        one, two, share, so_far = (
+            scratch((TILE,)),
+            scratch((TILE,)),
+            scratch((TILE,)),
+            scratch((TILE,)),
+        )
+        v, x_, W = scratch((n, TILE)), scratch((n, TILE)), scratch((n, n, TILE))
+        psi_, phi_ = scratch((rows, TILE)), scratch((rows, TILE))
+        p, h, slope, centre_ = scratch((F, D)), scratch((F, 3)), scratch((n,)), scratch((F, D))
+        u, q, along = scratch((n,)), scratch((n,)), scratch((D,))
         for tile in range(first, last):
             flow = tile * flows // len(path)
             for turn in range(blocks):
@@ -113,4 +112,8 @@ def written(F: int, D: int, layered: bool) -> Callable[..., None]:
 @cache
 def compiled(F: int, D: int, layered: bool) -> Callable[..., None]:
     """The CPU's kernel. Numba keeps it on disk after the first use."""
-    return build(written(F, D, layered), *ARGUMENTS)
+    points, values = (
+        types.Tuple([types.Array(types.float32, rank, "C") for rank in ranks])
+        for ranks in ((5, 2, 4), (6, 4, 2, 3))
+    )
+    return build(written(F, D, layered), types.boolean, points, values, values)

@@ -64,7 +64,7 @@ _LEAST_POWER = np.float32(-40), -40 / math.log(2)
 
 def _on_stack(number: Any) -> Any:
     @intrinsic(prefer_literal=True)
-    def unset(_: Any, *shape: Any) -> Any:
+    def unset(_: Any, shape: Any) -> Any:
         """An array of a constant shape on the stack, which LLVM can keep in registers."""
         kind, size = types.Array(number, len(shape), "C"), number.bitwidth // 8
         sizes = [each.literal_value for each in shape]
@@ -78,7 +78,7 @@ def _on_stack(number: Any) -> Any:
             context.populate_array(array, data=data, itemsize=word(size), meminfo=None, **layout)
             return array._getvalue()
 
-        return kind(types.StarArgTuple.from_types(shape)), make
+        return kind(shape), make
 
     return unset
 

@@ -12,8 +12,8 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 import torch
-from numba import cuda, types
 from numba.extending import is_jitted
+from numba_cuda_mlir import cuda, types
 from torch import Tensor
 
 from rgd_repro.flows.kernel import backward, blocks, forward, lanes
@@ -22,20 +22,39 @@ WARP, EVERY_THREAD = 32, 0xFFFFFFFF
 LEAST_GRID = 128  # Numba warns of a smaller one
 
 
+_part = cuda.jit(device=True, fastmath=True)
+_inlined = cuda.jit(device=True, inline="always")  # so that the arrays it makes are the caller's
+
+
 def summed(x: Any) -> Any:
-    for apart in (16, 8, 4, 2, 1):
-        x += cuda.shfl_xor_sync(EVERY_THREAD, x, apart)
+    for bit in range(5):
+        x += cuda.shfl_xor_sync(EVERY_THREAD, x, 1 << bit)
     return x
 
 
 def smallest(x: Any) -> Any:
-    for apart in (16, 8, 4, 2, 1):
-        x = min(x, cuda.shfl_xor_sync(EVERY_THREAD, x, apart))
+    for bit in range(5):
+        x = min(x, cuda.shfl_xor_sync(EVERY_THREAD, x, 1 << bit))
     return x
 
 
 def once(x: Any) -> Any:
     return lanes.ZERO if cuda.threadIdx.x else x
+
+
+def scratch(shape: Any) -> Any:
+    return cuda.local.array(shape, types.float32)
+
+
+def _for(_: Any, pair: Any) -> Any:
+    return pair[0]
+
+
+def _horner(x: Any, coefficients: Any) -> Any:
+    total = lanes.ZERO
+    for each in coefficients:
+        total = total * x + each
+    return total
 
 
 def _with_globals(function: Any, names: dict[str, Any]) -> FunctionType:
@@ -49,7 +68,7 @@ def _ported(module: ModuleType, replaced: dict[str, Any]) -> ModuleType:
     names |= vars(module) | replaced
     for name, value in vars(module).items():
         if is_jitted(value) and name not in replaced:
-            names[name] = cuda.jit(_with_globals(value.py_func, names), device=True)
+            names[name] = _part(_with_globals(value.py_func, names))
     return copy
 
 
@@ -58,19 +77,19 @@ def _tiles(F: int, D: int, layers: int, most: int) -> Callable[..., None]:
     n = F * (D - 1)
     rows, columns = 1 + n + n * n, 2 + F
 
-    @cuda.jit(device=True, inline="always")
+    @_inlined
     def allotted(_layers: int, _K: int, _F: int, _rows: int) -> tuple[Any, Any, Any]:
         pairs = cuda.local.array((layers, most, columns, 1), types.float32)
         jets = cuda.local.array((3, layers, rows, 1), types.float32)
         jets[:] = 0
         return pairs, cuda.local.array((2, layers, 1), types.float32), jets
 
-    own = {f.__name__: cuda.jit(f, device=True) for f in (summed, smallest, once)}
-    series = _ported(lanes, {})
+    own = {f.__name__: _part(f) for f in (summed, smallest, once, _for, _horner)}
+    series = _ported(lanes, own)
     own |= {"TILE": 1, "exp": math.exp, "acos": series.acos, "sinc": series.sinc}
     parts = {"forward": _ported(forward, own), "backward": _ported(backward, own)}
-    names = vars(blocks) | own | parts | {"allotted": allotted}
-    return cuda.jit(_with_globals(blocks.written(F, D, layers > 1), names), device=True)
+    names = vars(blocks) | own | parts | {"allotted": allotted, "scratch": _inlined(scratch)}
+    return _part(_with_globals(blocks.written(F, D, layers > 1), names))
 
 
 tiles: Any = None
@@ -96,7 +115,7 @@ def written(*shape: int) -> Callable[..., None]:
 @cache
 def compiled(*shape: int) -> Any:
     """Numba keeps it on disk after the first use."""
-    return cuda.jit(blocks.ARGUMENTS, cache=True, fastmath=True)(written(*shape))
+    return cuda.jit(written(*shape), cache=True, fastmath=True)
 
 
 def _launch(back: bool, *groups: tuple[Tensor, ...]) -> None:
