@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 
 .PHONY: book test notebooks derived faults
@@ -27,6 +27,6 @@ faults: .venv/installed
 	$(BIN)/python tests/faults.py
 
 .venv/installed: pyproject.toml
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv --clear .venv
 	$(BIN)/pip install --editable '.[cuda,dask,test,umap]'
 	touch $@

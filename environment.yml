@@ -1,51 +1,8 @@
-# The packages of pyproject.toml with all its extras but cuda; a test keeps the two in step.
+# The libraries come from pyproject.toml, through pip: conda-forge lacks geoopt, among others.
 name: rgd-repro
 channels: [conda-forge, nodefaults]
 dependencies:
-  - python>=3.11,<3.13
-  - anndata>=0.12
-  - cryptography>=42
-  - distributed>=2025.1
-  - filelock>=3.12
-  - h5netcdf>=1.3
-  - h5py>=3.10
-  - hatchling>=1.27
-  - ipykernel>=6.29
-  - jinja2>=3.1
-  - joblib>=1.4
-  - jupyter-book>=1.0.4,<2
-  - latex2mathml>=3.77
-  - matplotlib-base>=3.9
-  - mypy>=1.11
-  - nbval>=0.11
-  - numba>=0.61
-  - numpy>=2
-  - pandas>=2.2
-  - papermill>=2.6
-  - pooch>=1.8
-  - pot>=0.9.4
-  - psutil>=5.9
-  - pydantic>=2.7
-  - pytest>=8
-  - pytest-xdist>=3.5
-  - pyyaml>=6
-  - requests>=2.31
-  - ruff>=0.8
-  - safetensors>=0.4
-  - scikit-learn>=1.6
-  - scipy>=1.13
-  - seaborn>=0.13
-  - pytorch>=2.11
-  - threadpoolctl>=3.5
-  - tqdm>=4.66
-  - types-pyyaml>=6
-  - types-requests
-  - umap-learn>=0.5.7
-  - xarray>=2025.9
+  - python=3.14
   - pip
   - pip:
-      - geoopt>=0.5.1,<0.6
-      - playwright>=1.48
-      - pygplates>=1
-      - rdata>=1
-      - --editable .
+      - --editable .[cuda,dask,test,umap]

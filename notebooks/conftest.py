@@ -35,7 +35,7 @@ def _compare(exactly: Callable[..., bool], found: list[Any], stored: list[Any]) 
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_setup(item: Any) -> Generator[None, None, None]:
+def pytest_runtest_setup(item: Any) -> Generator[None]:
     """A notebook's kernel starts here, with its first cell."""
     item.compare_outputs = partial(_compare, item.compare_outputs)
     if item.cell_num:

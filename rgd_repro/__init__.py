@@ -42,5 +42,5 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "`torch.jit.script` is deprecated")  # geoopt uses it
+        warnings.filterwarnings("ignore", "`torch.jit.script`")  # geoopt uses it
         return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -227,7 +227,7 @@ class Space:
         self.points, self.flat = whole.points, whole.flat
 
     @classmethod
-    def named(cls, name: str, dim: int = 2, curvature: float = -0.2) -> "Space":
+    def named(cls, name: str, dim: int = 2, curvature: float = -0.2) -> Space:
         """Euclidean space, the circle, a unit sphere, a flat torus or hyperbolic space."""
         match name:
             case "euclidean":
@@ -245,7 +245,7 @@ class Space:
             "or a geoopt manifold with shape=."
         )
 
-    def to(self, device: torch.device) -> "Space":
+    def to(self, device: torch.device) -> Space:
         """A copy whose curvature and other constants live on the device."""
         moved = copy.deepcopy(self)
         moved.manifold.to(device)

@@ -25,7 +25,7 @@ def read(path: Path, kind: str) -> tuple[State, dict[str, Any]]:
         with safe_open(path, "pt") as file:
             record = json.loads((file.metadata() or {})["rgd_repro"])
             tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
-    except (SafetensorError, KeyError, json.JSONDecodeError):
+    except SafetensorError, KeyError, json.JSONDecodeError:
         raise ValueError(f"{path} is not a whole model file; pass one that save() wrote.") from None
     if record["format_version"] > FORMAT_VERSION:
         raise ValueError(

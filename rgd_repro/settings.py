@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from importlib.util import find_spec
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 from pydantic import (
     BaseModel,
@@ -126,10 +126,7 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> ValueError:
     return ValueError(f"unknown {kind} {name!r}; {remedy}")
 
 
-Model = TypeVar("Model", bound=BaseModel)
-
-
-def validate(model: type[Model], values: Mapping[str, Any]) -> Model:
+def validate[Model: BaseModel](model: type[Model], values: Mapping[str, Any]) -> Model:
     """The checked settings, or a one-line ``ValueError`` that names the first bad key."""
     for key in values:
         if key not in model.model_fields:

@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import torch
 from joblib.hashing import NumpyHasher
@@ -21,9 +21,6 @@ Task = Callable[[Monitor], Any]
 """A pure, picklable callable. Its result and checkpoints hold only tensors and plain values."""
 
 CHECKPOINT_SECONDS = 15.0
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 class Cluster(Protocol):
@@ -126,7 +123,9 @@ def _run(task: Task, bar: tqdm) -> Any:
     return record.keep(task(Progress(bar, record.checkpoint)))
 
 
-def side_by_side(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+def side_by_side[Item, Result](
+    function: Callable[[Item], Result], items: Iterable[Item]
+) -> list[Result]:
     """``map``, for a function that runs tasks. A cluster gets those of several items at once."""
     cluster, items = _cluster.get(), list(items)
     if cluster is None or len(items) < 2:

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import pandas as pd
 import torch
@@ -40,10 +40,9 @@ class Estimator(BaseEstimator):
         return choose_device(str(self.device))
 
 
-Model = TypeVar("Model", bound=Estimator)
-
-
-def fit_all(models: Iterable[Model], X: Any, *, validation: Any = None) -> list[Model]:
+def fit_all[Model: Estimator](
+    models: Iterable[Model], X: Any, *, validation: Any = None
+) -> list[Model]:
     """Fit many models to one data set, in place, and return them. Flows also take a log-density.
 
     Models that differ only in ``seed`` train as one stack; decoders may differ in ``noise`` and

@@ -46,22 +46,14 @@ def test_imports_point_towards_the_core():
                     assert own not in CORE or top not in outside, path
 
 
-def test_the_conda_environment_agrees_with_pyproject():
+def test_every_install_has_the_same_python_and_all_extras():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    extras = project["optional-dependencies"] | {"cuda": []}  # conda's PyTorch may be for a CPU
-    wanted = {*project["dependencies"], *(x for xs in extras.values() for x in xs)}
-    *conda, pip = yaml.safe_load((ROOT / "environment.yml").read_text())["dependencies"]
-    listed = {
-        re.sub(
-            "^pytorch|^matplotlib-base", lambda m: m[0].removeprefix("py").removesuffix("-base"), x
-        )
-        for x in conda
-    }
-    assert listed | set(pip["pip"]) == wanted | {
-        f"python{project['requires-python']},<3.13",
-        "pip",
-        "--editable .",
-    }
+    python, _, pip = yaml.safe_load((ROOT / "environment.yml").read_text())["dependencies"]
+    version = (ROOT / ".python-version").read_text().strip()
+    assert python == f"python={version}" and project["requires-python"].startswith(f">={version},")
+    everything = f".[{','.join(sorted(project['optional-dependencies']))}]"
+    assert pip == {"pip": [f"--editable {everything}"]}
+    assert everything in (ROOT / "Makefile").read_text()
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)

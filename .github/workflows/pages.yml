@@ -19,7 +19,7 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.12"
+          python-version-file: .python-version
       - run: pip install --editable .
       - run: rgd-repro book  # with no runs/, it has the published results alone
       - uses: actions/upload-pages-artifact@v3

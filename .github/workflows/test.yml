@@ -12,13 +12,9 @@ jobs:
   test:
     runs-on: ubuntu-latest  # its image has the browser that the book's test needs
     timeout-minutes: 60
-    strategy:
-      fail-fast: false
-      matrix:
-        python: ["3.11", "3.12"]
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: ${{ matrix.python }}
+          python-version-file: .python-version
       - run: make test

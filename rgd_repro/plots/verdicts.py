@@ -42,7 +42,7 @@ def _printed(score: Score) -> str:
 def _chain(scores: Sequence[Score], written: Callable[[Score], str]) -> str:
     """The signs are those of the means, whatever the claim says."""
     signs = ["", *(" > " if a.mean > b.mean else " ≤ " for a, b in pairwise(scores))]
-    return escape("".join(map(str.__add__, signs, map(written, scores)))) or "–"
+    return escape("".join(map(str.__add__, signs, map(written, scores), strict=False))) or "–"
 
 
 def _link(experiment: str, words: str) -> str:

@@ -3,4 +3,4 @@
 import warnings
 
 # Libraries print these on import, and a reader can do nothing about them.
-warnings.filterwarnings("ignore", "`torch.jit.script` is deprecated|IProgress not found")
+warnings.filterwarnings("ignore", "`torch.jit.script`|IProgress not found")

@@ -28,7 +28,7 @@ def read(path: Path) -> xr.Dataset:
     try:
         result = xr.load_dataset(path, engine="h5netcdf")
         version = result.attrs["format_version"]
-    except (OSError, KeyError):
+    except OSError, KeyError:
         raise ValueError(f"{path} is not a result of rgd-repro; move it elsewhere.") from None
     if version > FORMAT_VERSION:
         raise ValueError(

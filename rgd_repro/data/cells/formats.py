@@ -69,7 +69,7 @@ def read_matrix_market(path: Path) -> AnnData:
             pd.read_csv(file, sep="\t", header=None, dtype=str, na_filter=False) for file in lists
         )
         counts = io.mmread(matrix) if 16 * entries <= MOST_BYTES else None
-    except (OSError, EOFError, ValueError):
+    except OSError, EOFError, ValueError:
         raise ValueError(f"{matrix} or a list beside it is damaged; copy them again.") from None
     _check_size(matrix, 16 * entries)
     if shape != [len(features), len(barcodes)]:

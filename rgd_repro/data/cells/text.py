@@ -150,7 +150,7 @@ def read(path: Path, genes: list[str] | None, genes_in: str | None) -> tuple[Ann
         frame = _frame(path)
     except UnicodeError:
         raise ValueError(f"{path} is not UTF-8 text; save it as 'CSV UTF-8' or as .h5ad.") from None
-    except (EOFError, zlib.error, gzip.BadGzipFile):
+    except EOFError, zlib.error, gzip.BadGzipFile:
         raise ValueError(f"{path} is cut short or damaged; copy it again.") from None
     except (pd.errors.ParserError, csv.Error) as error:
         raise ValueError(

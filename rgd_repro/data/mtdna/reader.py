@@ -84,7 +84,7 @@ def _samples(path: Path, sequence: str) -> tuple[list[dict[str, Any]], list[list
                 f"{path} is not UTF-8 text; save it as that, or turn a BCF "
                 "into a VCF with `bcftools view`."
             ) from None
-        except (EOFError, zlib.error, gzip.BadGzipFile):
+        except EOFError, zlib.error, gzip.BadGzipFile:
             raise ValueError(f"{path} is cut short or damaged; copy it again.") from None
         except csv.Error:
             raise ValueError(f"{path}, line {counted.number}: a quote is open; close it.") from None

@@ -72,8 +72,10 @@ def _agreement(cohort: Cohort, *found: Maps) -> xr.Dataset:
 
     same, other = [], []
     for ours, theirs in zip(*(each.values() for each in found), strict=True):
-        same.append(list(map(rho, ours, theirs)))
-        other.append(list(map(rho, ours, [*theirs[1:], theirs[0] if theirs[1:] else None])))
+        same.append(list(map(rho, ours, theirs, strict=True)))
+        other.append(
+            list(map(rho, ours, [*theirs[1:], theirs[0] if theirs[1:] else None], strict=True))
+        )
     dims = ("model", "seed")
     return xr.Dataset({"agreement": (dims, same), "agreement_other_seed": (dims, other)})
 
