@@ -216,7 +216,7 @@ class RiemannianDecoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estim
                 kept, history = fit["kept"], np.array(fit["history"])
                 if fit["reason"] != "diverged":
                     kept["z"] = kept["z"][rows].contiguous()
-                if task.trained == task.data.shape[0]:
+                if task.trained == task.shape[0]:
                     history[:, 1] = np.nan
                 decoder = Decoder(task.space, task.recipe, kept)
                 models[index]._adopt(decoder, history, fit["reason"], names)

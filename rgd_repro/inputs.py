@@ -80,12 +80,6 @@ def stored(matrix: Any) -> np.ndarray:
     return matrix.data if sparse.issparse(matrix) else matrix
 
 
-def join_rows(first: Any, second: Any) -> Any:
-    if sparse.issparse(first) or sparse.issparse(second):
-        return sparse.vstack([sparse.csr_array(first), sparse.csr_array(second)], format="csr")
-    return np.concatenate([first, second])
-
-
 def as_latents(space: Space, z: Any) -> Tensor:
     """Points of the space as flat rows, or a refusal that says which is not on it."""
     points = torch.tensor(np.array(z.numpy(force=True) if isinstance(z, Tensor) else z))

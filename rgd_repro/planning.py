@@ -50,8 +50,7 @@ def plan(settings: list[DecoderSettings], data: Any, validation: Any) -> list[Pl
     """Tasks that train every model, for checked matrices of rows; ``validation`` may be None."""
     rows, values = data.shape[0], inputs.stored(data)
     usual_loss = "bce" if ((values == 0) | (values == 1)).all() else "mse"
-    if validation is not None:
-        data = inputs.join_rows(data, validation)
+    parts = (data,) if validation is None else (data, validation)
 
     spaces: dict[tuple, Space] = {}
     groups = defaultdict(list)
@@ -66,11 +65,12 @@ def plan(settings: list[DecoderSettings], data: Any, validation: Any) -> list[Pl
 
     planned = []
     for (space, recipe, device), group in groups.items():
-        inputs.check_range(data, recipe.loss)
-        own, trained, back = data, rows, np.arange(rows)
+        for part in parts:
+            inputs.check_range(part, recipe.loss)
+        own, trained, back = parts, rows, np.arange(rows)
         if validation is None and not recipe.landmarks:  # the paper's 9 validation rows to 82
             order = np.random.default_rng(0).permutation(rows)
-            own, trained, back = data[order], rows - rows * 9 // 91, order.argsort()
+            own, trained, back = (data[order],), rows - rows * 9 // 91, order.argsort()
         size = stack_size(device, min(rows, recipe.batch_size) * data.shape[1])
         for first in range(0, len(group), size):
             models, members = zip(*group[first : first + size], strict=True)

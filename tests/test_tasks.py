@@ -64,7 +64,7 @@ def test_other_data_does_not_take_up_a_finished_fit(X, tmp_path):
 
 
 def test_a_fit_is_picklable(X):
-    task = Fit(Space.named("torus"), Recipe(epochs=2), (Member(0),), X, 130)
+    task = Fit(Space.named("torus"), Recipe(epochs=2), (Member(0),), (X,), 130)
     ((a,), (b,)) = tasks.map_tasks([task, pickle.loads(pickle.dumps(task))], "")
     assert torch.equal(a["kept"]["z"], b["kept"]["z"])
 

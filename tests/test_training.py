@@ -51,7 +51,7 @@ def test_epochs_match_listings_s1_and_s2(X, name, manifold, loss):
         0.5,
         130,
     )
-    first = Fit(space, recipe, (), data.numpy(), trained).first_state(Member(seed, sigma))
+    first = Fit(space, recipe, (), (data.numpy(),), trained).first_state(Member(seed, sigma))
     targets = Targets(data.numpy(), loss, torch.device("cpu"))
     stack = DecoderStack(space, recipe, targets, trained, {k: v[None] for k, v in first.items()})
 
@@ -130,7 +130,7 @@ def test_a_model_does_not_depend_on_its_stack(X, recipe, manifold):
 def test_early_stopping_restores_the_best_epoch_and_leaves_the_stack(X):
     def fit(seeds, **changes):
         own = replace(recipe, **changes)
-        return Fit(Space.named("hyperbolic"), own, tuple(map(Member, seeds)), X, 130)(Quiet())
+        return Fit(Space.named("hyperbolic"), own, tuple(map(Member, seeds)), (X,), 130)(Quiet())
 
     class Quiet:
         def resume(self):

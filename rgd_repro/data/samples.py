@@ -50,7 +50,7 @@ class Samples:
         return [self.values[rows] for rows in self.splits().values()]
 
     def sha256(self) -> str:
-        return hashlib.sha256(self.values.tobytes()).hexdigest()
+        return hashlib.sha256(np.ascontiguousarray(self.values)).hexdigest()
 
 
 def straight(points: np.ndarray, index: np.ndarray) -> np.ndarray:

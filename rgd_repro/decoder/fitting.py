@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from scipy import sparse
 from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
@@ -30,22 +31,34 @@ class Member(NamedTuple):
 
 @dataclass(frozen=True)
 class Fit:
-    """Train one decoder a member. The rows of ``data`` past ``trained`` only validate."""
+    """Train one decoder a member. The rows of the ``parts`` past ``trained`` only validate."""
 
     space: Space
     recipe: Recipe
     members: tuple[Member, ...]
-    data: Any
+    parts: tuple[Any, ...]
     trained: int
     device: str = "auto"
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return sum(part.shape[0] for part in self.parts), self.parts[0].shape[1]
+
+    def _data(self) -> Any:
+        """The parts in one matrix. It is not kept, as training has its own copy."""
+        if len(self.parts) == 1:
+            return self.parts[0]
+        if any(map(sparse.issparse, self.parts)):
+            return sparse.vstack(list(map(sparse.csr_array, self.parts)), format="csr")
+        return np.concatenate(self.parts)
 
     def first_state(self, member: Member) -> State:
         """One model before training. It depends on the member alone, not on the stack."""
         space, recipe, random = self.space, self.recipe, generator(member.seed, 0)
-        rows, features = self.data.shape
+        rows, features = self.shape
         if recipe.landmarks:
             with threadpool_limits(1):  # other counts round otherwise, and the layout magnifies it
-                state = landmark_start(space, self.data, self.trained, member.seed)
+                state = landmark_start(space, self._data(), self.trained, member.seed)
         else:
             state = {"z": space.origin().expand(rows, -1)}
         if recipe.jitter:
@@ -64,7 +77,7 @@ class Fit:
 
     @property
     def _first_width(self) -> int:
-        return (*self.recipe.hidden, self.data.shape[1])[0]
+        return (*self.recipe.hidden, self.shape[1])[0]
 
     def _begin(self) -> list[State]:
         states = [self.first_state(member) for member in self.members]
@@ -75,9 +88,9 @@ class Fit:
 
     def _units(self) -> State:
         """Our recipe centres real data and gives it one scale, which keeps its geometry."""
-        shift, scale = np.zeros(self.data.shape[1]), 1.0
+        shift, scale = np.zeros(self.shape[1]), 1.0
         if self.recipe.landmarks and self.recipe.loss == "mse":
-            moments = StandardScaler(with_mean=False).fit(self.data[: self.trained])
+            moments = StandardScaler(with_mean=False).fit(self.parts[0][: self.trained])
             shift, scale = moments.mean_, float(np.sqrt(moments.var_.mean())) or 1.0
         return {"shift": torch.tensor(shift), "scale": torch.tensor(scale, dtype=GEOMETRY)}
 
@@ -88,7 +101,7 @@ class Fit:
 
     def __call__(self, monitor: Monitor) -> list[dict[str, Any]]:
         device, units = choose_device(self.device), self._units()
-        targets = Targets(self.data, self.recipe.loss, device, **units)
+        targets = Targets(self._data(), self.recipe.loss, device, **units)
         build = partial(DecoderStack, self.space.to(device), self.recipe, targets, self.trained)
         fits = train(self._begin, build, self.recipe, self.trained < targets.count, device, monitor)
         for fit in fits:

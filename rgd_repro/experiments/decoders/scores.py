@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import torch
 import xarray as xr
-from scipy.spatial.distance import squareform
 from sklearn.utils import gen_batches
 
 from rgd_repro.data.samples import SPLITS, Samples
@@ -32,6 +31,11 @@ def ranks(values: np.ndarray) -> np.ndarray:
     first += np.minimum.accumulate(last[::-1], out=last[::-1])[::-1] + 1
     last[order] = first
     return last / 2
+
+
+def _pairs(matrix: np.ndarray) -> np.ndarray:
+    """In ``pdist``'s order. ``squareform`` would first copy the matrix."""
+    return matrix[~np.tri(len(matrix), dtype=bool)]
 
 
 def _errors(model: Any, z: np.ndarray, values: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -65,7 +69,7 @@ class Score:
                 if model.stop_reason_ == "diverged":
                     continue
                 z = model.embedding_ if split == "train" else model.transform(values[rows])
-                apart = squareform(model.distances(z[:MOST_ROWS]), checks=False)
+                apart = _pairs(model.distances(z[:MOST_ROWS]))
                 metrics[row, column] = (
                     standard(apart) @ truth,
                     np.nan if order is None else standard(ranks(apart)) @ order,
