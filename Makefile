@@ -28,5 +28,5 @@ faults: .venv/installed
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv --clear .venv
-	$(BIN)/pip install --editable '.[cuda,dask,test,umap]'
+	$(BIN)/pip install --editable '.[dask,test,umap]'
 	touch $@

@@ -5,4 +5,4 @@ dependencies:
   - python=3.14
   - pip
   - pip:
-      - --editable .[cuda,dask,test,umap]
+      - --editable .[dask,test,umap]

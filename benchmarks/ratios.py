@@ -105,5 +105,5 @@ def flow(setup: Setup) -> None:
             found[f"{name}, against float32"] = single, later
         return found
 
-    steps = 20_000 if setup.device == "cuda" else 4000
+    steps = 50_000 if setup.device == "cuda" else 4000
     _compare(f"{steps:,} steps", 3, pairs)

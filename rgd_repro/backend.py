@@ -1,14 +1,13 @@
 """The one place that decides on devices, precision, threads, stacking and compiling.
 
-Only the flows' blocks are compiled: by Numba, which needs no C++ compiler, or on a GPU where that
-kernel does not serve, by ``torch.compile``.
+Only the flows' blocks are compiled: on a CPU by Numba, which needs no C++ compiler, and on a GPU
+by ``torch.compile``.
 """
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from importlib.util import find_spec
 from itertools import pairwise
 from typing import Any
 
@@ -115,8 +114,7 @@ def small_product(a: Tensor, b: Tensor) -> Tensor:
 
 def compiles(device: torch.device, dim: int, steps: int) -> bool:
     """Whether a fit repays the seconds that the flows' kernel takes to compile, once ever."""
-    able = device.type == "cpu" or find_spec("numba_cuda_mlir") is not None
-    return able and dim <= MOST_COMPILED and steps >= 200
+    return device.type == "cpu" and dim <= MOST_COMPILED and steps >= 200
 
 
 def compiles_use(device: torch.device, dim: int, pairs: int) -> bool:

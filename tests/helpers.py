@@ -22,8 +22,6 @@ needs_data = pytest.mark.skipif(
     "RGD_REPRO_DATA" not in os.environ, reason="RGD_REPRO_DATA is unset"
 )
 
-CUDA = [pytest.mark.cuda, pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA")]
-
 # The estimator's arguments and the true dimension, for the named manifolds and all of Appendix B.
 GEOMETRIES = {
     "euclidean": ({"manifold": "euclidean"}, 2),

@@ -196,7 +196,6 @@ def mock_cuda():
         stack.enter_context(mock.patch.multiple(torch.cuda, **stand_ins))
         stack.enter_context(mock.patch.object(graphs, "_side_stream", lambda _: mock.Mock()))
         stack.enter_context(mock.patch("rgd_repro.flows.training.fuses", lambda *_: False))
-        stack.enter_context(mock.patch("rgd_repro.backend.find_spec", lambda _: None))
         stack.enter_context(Names(device))
         stack.enter_context(Operations(device))
         yield device

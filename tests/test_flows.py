@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import pytest
 import torch
-from helpers import CUDA
 
 from rgd_repro.backend import generator, own_threads
 from rgd_repro.baselines.flows import MobiusSpline, Radial
@@ -25,7 +24,6 @@ S2, T2 = Surface("sphere", 2), Surface("torus", 2)
 
 FLOWS = {
     "rcpm": ConvexPotentials(S2, 2, 20, 0.2),
-    "rcpm_wide": ConvexPotentials(S2, 3, 300, 0.1, adaptive=True),
     "rcpm_adaptive": ConvexPotentials(S2, 2, 12, 0.1, adaptive=True),
     "rcpm_layers": ConvexPotentials(S2, 2, 12, 0.2, layers=3),
     "rcpm_identity": ConvexPotentials(S2, 2, 12, 0.2, identity_start=True),
@@ -107,30 +105,25 @@ def test_poles_seams_centres_and_antipodes_are_finite(flow):
 @pytest.mark.parametrize(
     "name", [n for n in FLOWS if n.startswith("rcpm") and n not in ("rcpm_circle", "rcpm_t3")]
 )
-@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=CUDA)])
-def test_the_kernel_agrees_with_pytorch(name, device):
-    if device == "cuda":
-        pytest.importorskip("numba_cuda_mlir")
+def test_the_kernel_agrees_with_pytorch(name):
     flow = FLOWS[name]
     values, x = shaken(flow), points(flow.surface, 300)  # not a whole number of tiles
     if name == "rcpm":  # a point on a centre, and one opposite
         x[0, 0] = values["centres"][0, 0, 0, 0].detach()
         x[0, 0] /= x[0, 0].norm()
         x[0, 1] = -x[0, 0]
-    singles = {
-        key: value.detach().float().to(device).requires_grad_() for key, value in values.items()
-    }
+    singles = {key: value.detach().float().requires_grad_() for key, value in values.items()}
     weights = torch.randn(x.shape, generator=generator(1))
 
     def results(mapped, own):
-        y, log_det = (each.cpu() for each in mapped[:2])
+        y, log_det = mapped[:2]
         slopes = torch.autograd.grad(
             ((y * weights).sum() + log_det.sum()) / 300, list(own.values())
         )
-        return [each.float().cpu() for each in (y, log_det, *slopes)]
+        return [each.float() for each in (y, log_det, *slopes)]
 
     with own_threads() as share:
-        quick = results(flow.quickly(singles, x.float().to(device), share), singles)
+        quick = results(flow.quickly(singles, x.float(), share), singles)
     torch.testing.assert_close(
         quick, results(flow.forward(values, x), values), atol=2e-4, rtol=1e-3
     )

@@ -5,7 +5,7 @@ from importlib import import_module
 import numpy as np
 import pytest
 import torch
-from helpers import CUDA, GEOMETRIES
+from helpers import GEOMETRIES
 from mock_cuda import mock_cuda
 from scipy import sparse
 
@@ -30,6 +30,7 @@ from rgd_repro.runner.parameters import resolve
 DEVICES = ("cpu", "cuda")
 SMALL = {"blocks": 2, "components": 12, "steps": 12, "batch_size": 64}
 POINTS = SPHERE.uniform((200,), generator(0))[:, 0].double().numpy()
+CUDA = [pytest.mark.cuda, pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA")]
 
 
 @pytest.fixture

@@ -74,10 +74,6 @@ class ConvexPotentials(PotentialFlow):
 
     def quickly(self, values: State, x: Tensor, share: Share) -> tuple[Tensor, Tensor]:
         """The points and log-determinants of ``forward``, from the compiled kernel in float32."""
-        if x.is_cuda:
-            from rgd_repro.flows.kernel import warps
-
-            return warps.Blocks.apply(x, *self._kernel_parts(values))
         from rgd_repro.flows.kernel.binding import Blocks  # Numba takes a moment to import
 
         return Blocks.apply(share, x, *self._kernel_parts(values))

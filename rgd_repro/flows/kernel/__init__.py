@@ -1,4 +1,4 @@
-"""The blocks, their gradients and their inverses, compiled by Numba.
+"""The blocks, their gradients and their inverses, compiled for the CPU by Numba.
 
 The formulas and names are those of ``geometry``, ``potentials`` and ``maps``, which the tests hold
 this to. A name that ends in ``_`` is the loss's derivative by that quantity, and β is 1/γ.

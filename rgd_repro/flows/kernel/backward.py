@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from rgd_repro.flows.kernel.forward import pair
-from rgd_repro.flows.kernel.lanes import ONE, THREE, TILE, TWO, ZERO, once, part
+from rgd_repro.flows.kernel.lanes import ONE, THREE, TILE, TWO, ZERO, part
 
 TINY = np.float32(1e-12)
 
@@ -38,7 +38,7 @@ def step(frame: Any, done: tuple, end_: Any, logdet_: Any, psi_: Any, x_: Any, w
                 v_ = s * along[a + 1] + (Q[f, b] * forwards - s * along[0]) * v[i, b]
                 if E > 1:
                     v_ += logdet_[b] * (change * v[i, b] - TWO * bend * q[i])
-                x_[i, b] = once((s + Q[f, b] * rr) * along[a + 1] - s * v[i, b] * along[0])
+                x_[i, b] = (s + Q[f, b] * rr) * along[a + 1] - s * v[i, b] * along[0]
                 psi_[1 + i, b] = -v_
     for i in range(n):
         for j in range(n):
@@ -68,7 +68,7 @@ def below_zero(done: tuple, beta: Any, n: int, jet_: Any, work: tuple) -> Any:
         beta_ += (ONE - s) * gAg[b] + logit_ * psi[0, b]
         beta_ += jet_[0, b] * (s * psi[0, b] - low[0, b]) / beta
         jet_[0, b] = s * jet_[0, b] + beta * logit_
-    return once(beta_)
+    return beta_
 
 
 @part
@@ -90,7 +90,7 @@ def discrete(frame: Any, z: Any, done: tuple, beta: Any, jet_: Any, out: tuple, 
             for b in range(TILE):
                 row, gg = 1 + n + i * n + j, jet[1 + i, b] * jet[1 + j, b]
                 A_[i, j, b] = jet_[row, b]
-                beta_ -= once(A_[i, j, b] * gg)
+                beta_ -= A_[i, j, b] * gg
                 mean_[b] += A_[i, j, b] * (jet[row, b] + beta * gg)
                 g_[i, b] -= TWO * beta * A_[i, j, b] * jet[1 + j, b]
         for b in range(TILE):

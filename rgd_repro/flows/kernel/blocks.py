@@ -1,30 +1,21 @@
 """A stack's blocks in turn, on a range of tiles: the kernel of training."""
 
 import inspect
-import math
 from collections.abc import Callable
 from functools import cache
-from typing import Any
 
 import numpy as np
 from numba import types
 
 from rgd_repro.flows.kernel import backward, forward, lanes
-from rgd_repro.flows.kernel.lanes import ONE, TILE, ZERO, build, once, part, scratch, summed
+from rgd_repro.flows.kernel.lanes import ONE, TILE, ZERO, build, scratch
 
 LEAST_PIVOT = np.float32(1e-6)  # only rounding takes one below this
 
 
-@part
-def allotted(layers: int, K: int, F: int, rows: int) -> tuple[Any, Any, Any]:
-    """Room for what a block finds: its pairs, and two numbers and three jets for each layer."""
-    pairs = np.empty((layers, K, 2 + F, TILE), np.float32)
-    numbers = np.empty((2, layers, TILE), np.float32)
-    return pairs, numbers, np.zeros((3, layers, rows, TILE), np.float32)
-
-
-def written(F: int, D: int, layered: bool) -> Callable[..., None]:
-    """The kernel for a product of F spheres in ℝᴰ, before it is compiled.
+@cache
+def compiled(F: int, D: int, layered: bool) -> Callable[..., None]:
+    """The kernel for a product of F spheres in ℝᴰ. Numba keeps it on disk after the first use.
 
     One that is not ``layered`` takes only one layer, and compiles sooner.
     """
@@ -35,28 +26,23 @@ def written(F: int, D: int, layered: bool) -> Callable[..., None]:
     def kernel(
         back: bool, points: tuple, values: tuple, slopes: tuple, first: int, last: int
     ) -> None:
-        """Forward, fill ``path`` (tiles, blocks + 1, F, D, TILE) from its first points, and
-        ``logdet``. Backward, ``logdet`` and ``ends_`` hold derivatives; fill each tile's
+        """Forward, fill ``path`` (tiles, blocks + 1, F, D, TILE) from its first points, and add
+        to ``logdet``. Backward, ``logdet`` and ``ends_`` hold derivatives; fill each tile's
         ``slopes``, and leave the derivative by the first points in ``ends_``."""
         _ = sources  # Numba's cache watches this file and these variables, and no other file
         path, logdet, ends_ = points
         (centres, offsets, betas, mix), (centres_, offsets_, betas_, mix_) = values, slopes
         flows, blocks, layers, K = offsets.shape
-        pairs, numbers, kept = allotted(layers, K, F, rows)
-        shares, sigmas, phi, low, psi = numbers[0], numbers[1], kept[0], kept[1], kept[2]
-        layers = len(pairs)  # on a GPU, this is a constant
-        x, frame = scratch((F, D, TILE)), scratch((F, D, D, TILE))
-        S, Q = scratch((F, TILE)), scratch((F, TILE))
-        one, two, share, so_far = (
-            scratch((TILE,)),
-            scratch((TILE,)),
-            scratch((TILE,)),
-            scratch((TILE,)),
-        )
-        v, x_, W = scratch((n, TILE)), scratch((n, TILE)), scratch((n, n, TILE))
-        psi_, phi_ = scratch((rows, TILE)), scratch((rows, TILE))
-        p, h, slope, centre_ = scratch((F, D)), scratch((F, 3)), scratch((n,)), scratch((F, D))
-        u, q, along = scratch((n,)), scratch((n,)), scratch((D,))
+        pairs = np.empty((layers, K, 2 + F, TILE), np.float32)
+        shares, sigmas = np.empty((2, layers, TILE), np.float32)
+        phi, low, psi = np.zeros((3, layers, rows, TILE), np.float32)
+        x, frame = scratch(F, D, TILE), scratch(F, D, D, TILE)
+        S, Q = scratch(F, TILE), scratch(F, TILE)
+        one, two, share = scratch(TILE), scratch(TILE), scratch(TILE)
+        v, x_, W = scratch(n, TILE), scratch(n, TILE), scratch(n, n, TILE)
+        psi_, phi_ = scratch(rows, TILE), scratch(rows, TILE)
+        p, h, slope, centre_ = scratch(F, D), scratch(F, 3), scratch(n), scratch(F, D)
+        u, q, along = scratch(n), scratch(n), scratch(D)
         for tile in range(first, last):
             flow = tile * flows // len(path)
             for turn in range(blocks):
@@ -71,8 +57,7 @@ def written(F: int, D: int, layered: bool) -> Callable[..., None]:
                 if not back:
                     forward.copy(x, path[tile, block + 1])
                     for b in range(TILE):
-                        so_far[b] = (so_far[b] if turn else ZERO) + math.log(one[b])
-                        logdet[tile, b] = so_far[b]  # a warp's threads would each add to it
+                        logdet[tile, b] += np.log(one[b])
                     continue
 
                 backward.step(frame, (v, W, S, Q), ends_[tile], logdet[tile], psi_, x_, (q, along))
@@ -86,7 +71,7 @@ def written(F: int, D: int, layered: bool) -> Callable[..., None]:
                     if layered:
                         for b in range(TILE):
                             share[b] = shares[layer, b]
-                            beta_ -= once(phi_[0, b] * math.log(share[b]) / (beta * beta))
+                            beta_ -= phi_[0, b] * np.log(share[b]) / (beta * beta)
                     out = centres_[tile, block, layer], offsets_[tile, block, layer], x_
                     work = p, h, slope, u, q, along, centre_, v, W, one
                     done = pairs[layer], share, phi[layer]
@@ -95,10 +80,8 @@ def written(F: int, D: int, layered: bool) -> Callable[..., None]:
                         jets = psi[layer - 1], low[layer], sigmas[layer]
                         beta_ += backward.below_zero(jets, beta, n, psi_, (one, two))
                     mix_[tile, block, layer] = w_
-                betas_[tile, block] = summed(beta_)
+                betas_[tile, block] = beta_
                 for b in range(TILE):
-                    for i in range(n):
-                        x_[i, b] = summed(x_[i, b])
                     for f in range(F):
                         for c in range(D):
                             start_ = ZERO
@@ -106,14 +89,8 @@ def written(F: int, D: int, layered: bool) -> Callable[..., None]:
                                 start_ += x_[f * E + a, b] * frame[f, a + 1, c, b]
                             ends_[tile, f, c, b] = start_
 
-    return kernel
-
-
-@cache
-def compiled(F: int, D: int, layered: bool) -> Callable[..., None]:
-    """The CPU's kernel. Numba keeps it on disk after the first use."""
     points, values = (
         types.Tuple([types.Array(types.float32, rank, "C") for rank in ranks])
         for ranks in ((5, 2, 4), (6, 4, 2, 3))
     )
-    return build(written(F, D, layered), types.boolean, points, values, values)
+    return build(kernel, types.boolean, points, values, values)

@@ -1,23 +1,10 @@
 """One block on one tile of points."""
 
-import math
 from typing import Any
 
 import numpy as np
 
-from rgd_repro.flows.kernel.lanes import (
-    HALF,
-    ONE,
-    THREE,
-    TILE,
-    ZERO,
-    acos,
-    exp,
-    part,
-    sinc,
-    smallest,
-    summed,
-)
+from rgd_repro.flows.kernel.lanes import HALF, ONE, THREE, TILE, ZERO, acos, exp, part, sinc
 
 
 @part
@@ -56,18 +43,16 @@ def weights(x: Any, z: Any, offsets: Any, beta: Any, pairs: Any, least: Any, tot
                     t += x[f, c, b] * z[k, f, c]
                 d = acos(t)
                 cost += HALF * d * d
-                pairs[k, 2 + f, b] = -d / math.sqrt(ONE - t * t)
+                pairs[k, 2 + f, b] = -d / np.sqrt(ONE - t * t)
             pairs[k, 1, b] = cost
             least[b] = cost if cost < least[b] else least[b]
-    for b in range(TILE):
-        least[b] = smallest(least[b])
     for k in range(len(z)):
         for b in range(TILE):
             pairs[k, 1, b] -= least[b]
             pairs[k, 0, b] = exp(-beta * pairs[k, 1, b])
             total[b] += pairs[k, 0, b]
     for b in range(TILE):
-        total[b] = ONE / summed(total[b])
+        total[b] = ONE / total[b]
 
 
 @part
@@ -134,11 +119,6 @@ def discrete(frame: Any, z: Any, pairs: Any, share: Any, beta: Any, jet: Any, wo
                     if j <= i:
                         A[i, j, b] += w * term
     for i in range(n):
-        for b in range(TILE):
-            g[i, b] = summed(g[i, b])
-            for j in range(i + 1):
-                A[i, j, b] = summed(A[i, j, b])
-    for i in range(n):
         for j in range(n):
             for b in range(TILE):
                 jet[1 + i, b] = g[i, b]
@@ -151,7 +131,7 @@ def below_zero(psi: Any, beta: Any, n: int, low: Any, sigma: Any) -> None:
     for b in range(TILE):
         small = exp(-beta * abs(psi[0, b]))
         sigma[b] = (small if psi[0, b] > 0 else ONE) / (ONE + small)
-        low[0, b] = min(psi[0, b], ZERO) - math.log1p(small) / beta
+        low[0, b] = min(psi[0, b], ZERO) - np.log1p(small) / beta
     for i in range(n):
         for j in range(n):
             for b in range(TILE):
@@ -177,7 +157,7 @@ def potential(
         if valued:
             for b in range(TILE):
                 shares[layer, b] = share[b]
-                phi[layer, 0, b] = least[b] + math.log(share[b]) / beta
+                phi[layer, 0, b] = least[b] + np.log(share[b]) / beta
         if layered and layer:
             below_zero(psi[layer - 1], beta, len(room[2]), low[layer], sigmas[layer])
         for row in range(psi.shape[1]):

@@ -64,7 +64,7 @@ _LEAST_POWER = np.float32(-40), -40 / math.log(2)
 
 def _on_stack(number: Any) -> Any:
     @intrinsic(prefer_literal=True)
-    def unset(_: Any, shape: Any) -> Any:
+    def unset(_: Any, *shape: Any) -> Any:
         """An array of a constant shape on the stack, which LLVM can keep in registers."""
         kind, size = types.Array(number, len(shape), "C"), number.bitwidth // 8
         sizes = [each.literal_value for each in shape]
@@ -78,7 +78,7 @@ def _on_stack(number: Any) -> Any:
             context.populate_array(array, data=data, itemsize=word(size), meminfo=None, **layout)
             return array._getvalue()
 
-        return kind(shape), make
+        return kind(types.StarArgTuple.from_types(shape)), make
 
     return unset
 
@@ -123,18 +123,8 @@ _horner: Any = _polynomial
 
 
 @njit(forceinline=True, **_INNER)
-def _itself(x: Any) -> Any:
-    return x
-
-
-summed = smallest = once = _itself
-"""On a GPU the threads of a warp share out a point's components. These give the sum and the least
-of what they hold, and count once what they all hold. A CPU's thread has every component."""
-
-
-@njit(forceinline=True, **_INNER)
 def acos(t: Any) -> Any:
-    angle = math.sqrt(ONE - abs(t)) * _horner(abs(t), _for(t, _ACOS))
+    angle = np.sqrt(ONE - abs(t)) * _horner(abs(t), _for(t, _ACOS))
     return angle if t >= 0 else _for(t, _PI) - angle
 
 

@@ -74,15 +74,10 @@ def compiled(F: int, D: int, layered: bool) -> Callable[..., None]:
         layers, K = offsets.shape
         pairs, shares = np.empty((layers, K, 2 + F, TILE)), np.empty((2, layers, TILE))
         jets = np.zeros((3, layers, rows, TILE))
-        x, frame, S, Q = wide((F, D, TILE)), wide((F, D, D, TILE)), wide((F, TILE)), wide((F, TILE))
-        v, W, det, share = wide((n, TILE)), wide((n, n, TILE)), wide((TILE,)), wide((TILE,))
-        work, wanted = (wide((F, D)), wide((F, 3)), wide((n,)), v, W), wide((n,))
-        kept, moves, lowest, reach = (
-            wide((TILE, F, D, D)),
-            wide((TILE, n)),
-            wide((TILE,)),
-            wide((TILE,)),
-        )
+        x, frame, S, Q = wide(F, D, TILE), wide(F, D, D, TILE), wide(F, TILE), wide(F, TILE)
+        v, W, det, share = wide(n, TILE), wide(n, n, TILE), wide(TILE), wide(TILE)
+        work, wanted = (wide(F, D), wide(F, 3), wide(n), v, W), wide(n)
+        kept, moves, lowest, reach = wide(TILE, F, D, D), wide(TILE, n), wide(TILE), wide(TILE)
         point, turns, psi = np.full(TILE, -1), np.zeros(TILE, np.int64), jets[2, layers - 1]
         following = first
         while True:
