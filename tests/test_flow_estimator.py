@@ -123,7 +123,7 @@ def test_separate_modes_get_their_weights():
     def two_poles(x):
         return torch.logaddexp(30 * x[..., 2] + math.log(4), -30 * x[..., 2])
 
-    flow = ConvexPotentialMap(steps=5000).fit_density(two_poles)
+    flow = ConvexPotentialMap().fit_density(two_poles)
     assert (flow.sample(5000)[:, 2] > 0).mean() == pytest.approx(0.8, abs=0.04)
 
 
